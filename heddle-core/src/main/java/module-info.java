@@ -7,6 +7,7 @@ module dev.heddle.core {
   requires org.jctools.core.jdk11;
 
   exports dev.heddle;
+  exports dev.heddle.cluster;
   exports dev.heddle.copy;
   exports dev.heddle.data;
   exports dev.heddle.device;

@@ -1,5 +1,8 @@
 package dev.heddle;
 
+import dev.heddle.cluster.ClusterException;
+import dev.heddle.cluster.Codec;
+import dev.heddle.cluster.internal.Codecs;
 import dev.heddle.data.Scope;
 import dev.heddle.device.Device;
 import dev.heddle.graph.Graph;
@@ -77,7 +80,13 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
    */
   void parallelFor(long from, long to, long grain, RangeBody body);
 
-  /** Returns the number of workers, the donating thread included. */
+  /** Returns this runtime's rank, from 0. */
+  int rank();
+
+  /** Returns the number of ranks, which is 1 for a runtime on its own. */
+  int ranks();
+
+  /** Returns the number of this rank's workers, the donating thread included. */
   int workers();
 
   /** Returns the devices, which are opened at their first use. */
@@ -91,8 +100,10 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
 
   /**
    * Cancels the open graphs, waits for their running bodies, frees the data of every scope and
-   * stops the workers. Closing again does nothing.
+   * stops the workers. With several ranks, it waits until all are closing. Closing again does
+   * nothing.
    *
+   * @throws ClusterException if the ranks have lost each other; this runtime is closed all the same
    * @throws IllegalStateException if called from one of this runtime's tasks
    */
   @Override
@@ -112,9 +123,21 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
     void run(long from, long to) throws Exception;
   }
 
+  /**
+   * What each rank of {@link Builder#runOnRanks} runs.
+   *
+   * @param <T> the type of a rank's result
+   */
+  @FunctionalInterface
+  interface RankProgram<T extends @Nullable Object> {
+    /** Runs one rank on its runtime, which is closed afterwards. */
+    T run(Heddle heddle) throws Exception;
+  }
+
   /** Options for a runtime. Each overrides the setting of the same name. For one thread. */
   final class Builder {
     private final Map<String, String> options = new LinkedHashMap<>();
+    private Codecs codecs = Codecs.standard();
     private @Nullable Settings settings;
 
     private Builder() {}
@@ -169,6 +192,24 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
       return atLeast(1, "device-memory", bytes);
     }
 
+    /**
+     * Says whether the runtime is one rank of an MPI job: {@code none}; {@code mpi}, which {@link
+     * #start} then insists on; or {@code auto}, the default, which joins the job if a launcher
+     * started several processes and {@code heddle-mpi} is on the class or module path. Every rank
+     * starts the runtimes that join in the same order.
+     */
+    public Builder cluster(String choice) {
+      options.put("cluster", Objects.requireNonNull(choice, "choice"));
+      return this;
+    }
+
+    /** Lets keys and objects of a type cross between ranks. Every rank registers the same types. */
+    public <T> Builder codec(Class<T> type, Codec<T> codec) {
+      codecs =
+          codecs.with(Objects.requireNonNull(type, "type"), Objects.requireNonNull(codec, "codec"));
+      return this;
+    }
+
     /** Takes the remaining options from these settings, rather than from {@link Settings#load}. */
     public Builder settings(Settings settings) {
       this.settings = Objects.requireNonNull(settings, "settings");
@@ -189,13 +230,41 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
      *
      * @throws IllegalArgumentException if a setting cannot be read
      * @throws dev.heddle.device.DeviceException if a back end was named and has no device
+     * @throws ClusterException if there is a job to join, and that fails
      */
     public Heddle start() {
+      return LocalRuntime.start(allSettings(), codecs);
+    }
+
+    /**
+     * Runs a program on several ranks inside this process, with no MPI, and waits for them. Each
+     * rank has a thread and a runtime of its own, with these options; by default they share the
+     * machine's cores and memory. The settings {@code message-delay} and {@code message-seed} delay
+     * and reorder their messages.
+     *
+     * <p>If a rank's program throws, the other ranks' waits fail, and those that still run a second
+     * later are interrupted. This method then throws that exception, with the other ranks' as
+     * suppressed ones; a checked exception comes as the cause of a {@link
+     * java.util.concurrent.CompletionException}. An interrupt of the caller ends the ranks
+     * likewise, and is kept.
+     *
+     * @return the results, by rank
+     * @throws IllegalArgumentException if {@code ranks} isn't positive, or a setting cannot be read
+     */
+    public <T extends @Nullable Object> List<T> runOnRanks(int ranks, RankProgram<T> program) {
+      if (ranks < 1) {
+        throw new IllegalArgumentException("ranks must be at least 1, but is " + ranks);
+      }
+      Objects.requireNonNull(program, "program");
+      return new InProcessJob<>(allSettings(), codecs, program).run(ranks);
+    }
+
+    private Settings allSettings() {
       Settings all = Objects.requireNonNullElseGet(settings, Settings::load);
       for (var option : options.entrySet()) {
         all = all.with(option.getKey(), option.getValue());
       }
-      return LocalRuntime.start(all);
+      return all;
     }
   }
 }

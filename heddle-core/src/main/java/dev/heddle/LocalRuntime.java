@@ -1,5 +1,10 @@
 package dev.heddle;
 
+import dev.heddle.cluster.internal.Codecs;
+import dev.heddle.cluster.internal.Messenger;
+import dev.heddle.cluster.internal.Ranks;
+import dev.heddle.cluster.internal.Transports;
+import dev.heddle.cluster.spi.Transport;
 import dev.heddle.data.Scope;
 import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Store;
@@ -11,6 +16,7 @@ import dev.heddle.graph.internal.Engine;
 import dev.heddle.machine.NumaNode;
 import dev.heddle.machine.Settings;
 import dev.heddle.machine.Topology;
+import dev.heddle.machine.WorkerPlan;
 import dev.heddle.machine.internal.Host;
 import dev.heddle.memory.internal.BufferPool;
 import dev.heddle.queue.WorkQueue;
@@ -20,47 +26,119 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
-/** Wires the pool, the memory and the engine of a runtime on this machine. */
+/** Wires the pool, the memory, the messenger and the engine of one rank. */
 final class LocalRuntime extends Store implements Heddle {
   private static final int MIN_WINDOW = 4096;
   private static final int WINDOW_PER_WORKER = 512;
   private static final Duration WATCHDOG = Duration.ofSeconds(30);
+  private static final Duration RANK_TIMEOUT = Duration.ofSeconds(60);
+
+  private enum ClusterChoice {
+    AUTO,
+    NONE,
+    MPI
+  }
 
   private final WorkQueue queue;
   private final Engine engine;
+  private final @Nullable Ranks ranks;
 
-  private LocalRuntime(WorkQueue queue, Engine engine) {
+  private LocalRuntime(WorkQueue queue, Engine engine, @Nullable Ranks ranks) {
     super(engine.memory(), true);
     this.queue = queue;
     this.engine = engine;
+    this.ranks = ranks;
   }
 
-  static Heddle start(Settings settings) {
+  /** Starts a runtime alone or in this process's job, as the setting {@code cluster} says. */
+  static LocalRuntime start(Settings settings, Codecs codecs) {
+    ClusterChoice choice =
+        settings.getEnum("cluster", ClusterChoice.class).orElse(ClusterChoice.AUTO);
+    boolean joins =
+        choice == ClusterChoice.AUTO ? Transports.canJoinSeveral() : choice == ClusterChoice.MPI;
+    return start(settings, codecs, joins ? Transports.connect(rankTimeout(settings)) : null);
+  }
+
+  /** Starts a runtime that takes a transport over. */
+  static LocalRuntime start(Settings settings, Codecs codecs, @Nullable Transport transport) {
+    if (transport != null && transport.size() == 1) {
+      transport.close();
+      return start(settings, codecs, null);
+    }
+    LocalRuntime runtime;
+    try {
+      runtime = assemble(settings, codecs, transport);
+    } catch (RuntimeException | Error e) {
+      if (transport != null) {
+        transport.abandon();
+      }
+      throw e;
+    }
+    String device = deviceChoice(settings);
+    try {
+      if (runtime.ranks != null) {
+        runtime.ranks.messenger().start();
+      }
+      if (!device.equals("auto") && !device.equals("none")) {
+        var _ = runtime.devices();
+      }
+    } catch (RuntimeException | Error e) {
+      runtime.abort(e);
+      try (runtime) {
+        throw e;
+      }
+    }
+    return runtime;
+  }
+
+  private static LocalRuntime assemble(
+      Settings settings, Codecs codecs, @Nullable Transport transport) {
     // Every setting is read before the first thread starts, so that a bad one leaves nothing
     // behind.
     Topology topology = Host.topology();
-    long memoryLimit = settings.getBytes("memory-limit").orElseGet(() -> defaultLimit(topology));
+    int sharers = transport == null ? 1 : transport.hostRanks().size();
+    long memoryLimit =
+        settings.getBytes("memory-limit").orElseGet(() -> defaultLimit(topology) / sharers);
     Optional<Integer> window = settings.getCount("window").filter(tasks -> tasks > 0);
     Duration watchdog = settings.getDuration("watchdog").orElse(WATCHDOG);
+    Duration rankTimeout = rankTimeout(settings);
     boolean donate = settings.getBoolean("donate").orElse(true);
-    String device = settings.get("device").orElse("auto").toLowerCase(Locale.ROOT);
-    WorkQueue queue = WorkQueue.builder().settings(settings).donate(donate).start();
+    String device = deviceChoice(settings);
+    WorkQueue.Builder workers = WorkQueue.builder().settings(settings).donate(donate);
+    if (sharers > 1) {
+      int cpus = topology.allowedCpus().size();
+      workers.maxThreads(Math.max(1, WorkerPlan.of(topology, settings).workers() / sharers));
+      if (sharers > cpus && settings.get("busy-wait").isEmpty()) {
+        workers.busyWait(Duration.ZERO);
+      }
+    }
+    WorkQueue queue = workers.start();
     Pool pool = Pool.of(queue);
     BufferPool buffers = new BufferPool(pool.workers(), memoryLimit, topology);
     List<Integer> nodes = topology.nodes().stream().map(NumaNode::id).toList();
     int tasks = window.orElse(Math.max(MIN_WINDOW, WINDOW_PER_WORKER * pool.workers()));
     Places places = new Places(nodes, () -> Devices.open(device, settings, pool, topology));
-    Heddle runtime = new LocalRuntime(queue, new Engine(queue, buffers, places, tasks, watchdog));
-    if (!device.equals("auto") && !device.equals("none")) {
-      try {
-        var _ = runtime.devices();
-      } catch (RuntimeException missing) {
-        runtime.close();
-        throw missing;
-      }
+    Ranks ranks =
+        transport == null ? null : new Ranks(new Messenger(transport, pool, rankTimeout), codecs);
+    return new LocalRuntime(queue, new Engine(queue, buffers, places, tasks, watchdog), ranks);
+  }
+
+  private static String deviceChoice(Settings settings) {
+    return settings.get("device").orElse("auto").toLowerCase(Locale.ROOT);
+  }
+
+  private static Duration rankTimeout(Settings settings) {
+    Duration timeout = settings.getDuration("rank-timeout").orElse(RANK_TIMEOUT);
+    if (timeout.toMillis() < 1) {
+      throw new IllegalArgumentException(
+          "The setting rank-timeout must be at least 1ms, but %s gives \"%s\"."
+              .formatted(
+                  settings.source("rank-timeout").orElseThrow(),
+                  settings.get("rank-timeout").orElseThrow()));
     }
-    return runtime;
+    return timeout;
   }
 
   private static long defaultLimit(Topology topology) {
@@ -103,6 +181,16 @@ final class LocalRuntime extends Store implements Heddle {
   }
 
   @Override
+  public int rank() {
+    return ranks == null ? 0 : ranks.rank();
+  }
+
+  @Override
+  public int ranks() {
+    return ranks == null ? 1 : ranks.size();
+  }
+
+  @Override
   public int workers() {
     return Pool.of(queue).workers();
   }
@@ -130,12 +218,25 @@ final class LocalRuntime extends Store implements Heddle {
         buffers.peakBytes());
   }
 
+  /** Ends the work of all ranks, so that none waits for this one. Any thread. */
+  void abort(Throwable cause) {
+    if (ranks != null) {
+      ranks.messenger().fail(cause);
+    }
+  }
+
   @Override
   public void close() {
     engine.stop();
     try (queue) {
-      memory().close();
-      super.close();
+      try {
+        if (ranks != null) {
+          ranks.messenger().close();
+        }
+      } finally {
+        memory().close();
+        super.close();
+      }
     }
   }
 }

@@ -25,6 +25,7 @@ final class Examination {
       List.of(
           "affinity",
           "busy-wait",
+          "cluster",
           "config",
           "cuda-driver",
           "device-memory",
@@ -35,7 +36,10 @@ final class Examination {
           "kernel-cache",
           "max-threads",
           "memory-limit",
+          "message-delay",
+          "message-seed",
           "nvrtc",
+          "rank-timeout",
           "resident-workers",
           "opencl-device-type",
           "opencl-sub-devices",

@@ -4,17 +4,19 @@ import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where data lives and tasks run: the host as a whole, one of its NUMA nodes, or one of its
- * devices. Immutable.
+ * Where data lives and tasks run: a rank's host as a whole, one of its NUMA nodes, or one of its
+ * devices. A place that names no rank leaves the rank open. Immutable.
  */
 public final class Place {
   private static final int NONE = -1;
-  private static final Place HOST = new Place(NONE, NONE);
+  private static final Place HOST = new Place(NONE, NONE, NONE);
 
+  private final int rank;
   private final int node;
   private final int device;
 
-  private Place(int node, int device) {
+  private Place(int rank, int node, int device) {
+    this.rank = rank;
     this.node = node;
     this.device = device;
   }
@@ -33,7 +35,7 @@ public final class Place {
     if (id < 0) {
       throw new IllegalArgumentException("A NUMA node's id cannot be negative: " + id);
     }
-    return new Place(id, NONE);
+    return new Place(NONE, id, NONE);
   }
 
   /**
@@ -45,7 +47,33 @@ public final class Place {
     if (index < 0) {
       throw new IllegalArgumentException("A device's index cannot be negative: " + index);
     }
-    return new Place(NONE, index);
+    return new Place(NONE, NONE, index);
+  }
+
+  /**
+   * Returns the host of a rank. Ranks are numbered from 0.
+   *
+   * @throws IllegalArgumentException if {@code rank} is negative
+   */
+  public static Place rank(int rank) {
+    return HOST.onRank(rank);
+  }
+
+  /**
+   * Returns the same host, node or device of a given rank.
+   *
+   * @throws IllegalArgumentException if {@code rank} is negative
+   */
+  public Place onRank(int rank) {
+    if (rank < 0) {
+      throw new IllegalArgumentException("A rank cannot be negative: " + rank);
+    }
+    return new Place(rank, node, device);
+  }
+
+  /** Returns the rank, or nothing if this place names none. */
+  public OptionalInt rankId() {
+    return rank == NONE ? OptionalInt.empty() : OptionalInt.of(rank);
   }
 
   /** Returns the NUMA node's id, or nothing for a device or the host as a whole. */
@@ -60,19 +88,23 @@ public final class Place {
 
   @Override
   public boolean equals(@Nullable Object other) {
-    return other instanceof Place place && place.node == node && place.device == device;
+    return other instanceof Place place
+        && place.rank == rank
+        && place.node == node
+        && place.device == device;
   }
 
   @Override
   public int hashCode() {
-    return 1021 * device + node;
+    return 1021 * (1021 * rank + device) + node;
   }
 
   @Override
   public String toString() {
-    if (device != NONE) {
-      return "device " + device;
+    if (device == NONE && node == NONE) {
+      return rank == NONE ? "host" : "rank " + rank;
     }
-    return node == NONE ? "host" : "node " + node;
+    String part = device == NONE ? "node " + node : "device " + device;
+    return rank == NONE ? part : part + " of rank " + rank;
   }
 }

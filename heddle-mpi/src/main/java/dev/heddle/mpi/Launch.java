@@ -1,6 +1,6 @@
 package dev.heddle.mpi;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -27,9 +27,13 @@ record Launch(String evidence, List<String> libraries) {
     return new Launch(evidence, order.flatMap(List::stream).toList());
   }
 
+  boolean isOneOfSeveral() {
+    return !evidence.isEmpty() && !evidence.endsWith("=1");
+  }
+
   /** Refuses a world of one rank in a job of several, which another MPI's launcher gives. */
   void checkWorld(int size, String library) {
-    if (size == 1 && !evidence.isEmpty() && !evidence.endsWith("=1")) {
+    if (size == 1 && isOneOfSeveral()) {
       throw new ClusterException(
           ("The launcher started several processes (%s), but %s finds this one alone: the launcher"
                   + " belongs to another MPI. Use this library's mpirun, put the launcher's library"

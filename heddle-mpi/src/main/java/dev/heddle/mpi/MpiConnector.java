@@ -1,6 +1,6 @@
 package dev.heddle.mpi;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Connector;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.machine.internal.NativeSupport;
@@ -10,6 +10,11 @@ import java.time.Duration;
 public final class MpiConnector implements Connector {
   /** For the service loader. */
   public MpiConnector() {}
+
+  @Override
+  public boolean isOneOfSeveral() {
+    return Launch.of(System.getenv()).isOneOfSeveral();
+  }
 
   @Override
   public Transport connect(Duration patience) {

@@ -3,7 +3,7 @@ package dev.heddle.mpi;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.machine.ThreadBinding;
 import dev.heddle.machine.internal.SignalGuard;

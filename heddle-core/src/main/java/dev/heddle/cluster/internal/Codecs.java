@@ -1,5 +1,6 @@
 package dev.heddle.cluster.internal;
 
+import dev.heddle.cluster.Codec;
 import java.lang.reflect.Array;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
@@ -19,9 +20,9 @@ import java.util.function.IntFunction;
 public final class Codecs {
   private static final Codecs STANDARD = new Codecs(builtIn());
 
-  private final Map<Class<?>, Codec<?>> known;
+  private final Map<Class<?>, WireCodec<?>> known;
 
-  private Codecs(Map<Class<?>, Codec<?>> known) {
+  private Codecs(Map<Class<?>, WireCodec<?>> known) {
     this.known = Map.copyOf(known);
   }
 
@@ -32,7 +33,12 @@ public final class Codecs {
 
   /** Returns these codecs and one more, which also serves the components of records. */
   public <T> Codecs with(Class<T> type, Codec<T> codec) {
-    Map<Class<?>, Codec<?>> more = new HashMap<>(known);
+    return with(type, new UserCodec<>(type, codec));
+  }
+
+  /** Like {@link #with(Class, Codec)}, for a type of the runtime's own. */
+  public <T> Codecs with(Class<T> type, WireCodec<T> codec) {
+    Map<Class<?>, WireCodec<?>> more = new HashMap<>(known);
     more.put(type, codec);
     return new Codecs(more);
   }
@@ -43,22 +49,22 @@ public final class Codecs {
    * @throws IllegalArgumentException that names the type or component without a codec
    */
   @SuppressWarnings("unchecked") // Each codec is registered or derived for its own class.
-  public <T> Codec<T> of(Class<T> type) {
-    return (Codec<T>) find(type, type.getSimpleName(), List.of());
+  public <T> WireCodec<T> of(Class<T> type) {
+    return (WireCodec<T>) find(type, type.getSimpleName(), List.of());
   }
 
   /** Looks inside the records {@code enclosing}; {@code path} leads from the outermost to here. */
   @SuppressWarnings("unchecked") // Callers pass it values of that type only.
-  Codec<Object> find(Type type, String path, List<Class<?>> enclosing) {
+  WireCodec<Object> find(Type type, String path, List<Class<?>> enclosing) {
     if (type instanceof ParameterizedType generic && generic.getRawType().equals(List.class)) {
-      Codec<?> list = listOf(find(generic.getActualTypeArguments()[0], path + "[]", enclosing));
-      return (Codec<Object>) list;
+      WireCodec<?> list = listOf(find(generic.getActualTypeArguments()[0], path + "[]", enclosing));
+      return (WireCodec<Object>) list;
     }
     Type raw = type instanceof ParameterizedType generic ? generic.getRawType() : type;
     if (raw instanceof Class<?> plain) {
-      Codec<?> codec = known.get(plain);
+      WireCodec<?> codec = known.get(plain);
       if (codec != null) {
-        return (Codec<Object>) codec;
+        return (WireCodec<Object>) codec;
       }
       if (plain.isEnum()) {
         return enumOf(plain);
@@ -72,17 +78,17 @@ public final class Codecs {
   }
 
   @SuppressWarnings("EnumOrdinal") // All ranks run the same program.
-  private static Codec<Object> enumOf(Class<?> type) {
+  private static WireCodec<Object> enumOf(Class<?> type) {
     Object[] constants = type.getEnumConstants();
     String what = "a constant of " + type.getSimpleName();
-    return Codec.of(
+    return WireCodec.of(
         (out, value) -> out.writeInt(((Enum<?>) value).ordinal()),
         in -> constants[in.readIndex(constants.length, what)]);
   }
 
   /** A byte precedes each element, so that the message's size bounds a list of empty records. */
-  private static Codec<List<Object>> listOf(Codec<Object> element) {
-    return Codec.of(
+  private static WireCodec<List<Object>> listOf(WireCodec<Object> element) {
+    return WireCodec.of(
         (out, list) -> {
           out.writeInt(list.size());
           list.forEach(value -> RecordCodec.writeNullable(element, value, out));
@@ -96,23 +102,28 @@ public final class Codecs {
         });
   }
 
-  private static Map<Class<?>, Codec<?>> builtIn() {
-    Map<Class<?>, Codec<?>> all = new HashMap<>();
-    add(all, boolean.class, Boolean.class, Codec.of(Encoder::writeBoolean, Decoder::readBoolean));
-    add(all, byte.class, Byte.class, Codec.of(Encoder::writeByte, Decoder::readByte));
-    add(all, short.class, Short.class, Codec.of(Encoder::writeShort, Decoder::readShort));
-    add(all, int.class, Integer.class, Codec.of(Encoder::writeInt, Decoder::readInt));
-    add(all, long.class, Long.class, Codec.of(Encoder::writeLong, Decoder::readLong));
-    add(all, float.class, Float.class, Codec.of(Encoder::writeFloat, Decoder::readFloat));
-    add(all, double.class, Double.class, Codec.of(Encoder::writeDouble, Decoder::readDouble));
+  private static Map<Class<?>, WireCodec<?>> builtIn() {
+    Map<Class<?>, WireCodec<?>> all = new HashMap<>();
+    add(
+        all,
+        boolean.class,
+        Boolean.class,
+        WireCodec.of(Encoder::writeBoolean, Decoder::readBoolean));
+    add(all, byte.class, Byte.class, WireCodec.of(Encoder::writeByte, Decoder::readByte));
+    add(all, short.class, Short.class, WireCodec.of(Encoder::writeShort, Decoder::readShort));
+    add(all, int.class, Integer.class, WireCodec.of(Encoder::writeInt, Decoder::readInt));
+    add(all, long.class, Long.class, WireCodec.of(Encoder::writeLong, Decoder::readLong));
+    add(all, float.class, Float.class, WireCodec.of(Encoder::writeFloat, Decoder::readFloat));
+    add(all, double.class, Double.class, WireCodec.of(Encoder::writeDouble, Decoder::readDouble));
     add(
         all,
         char.class,
         Character.class,
-        Codec.of((out, c) -> out.writeShort((short) c.charValue()), in -> (char) in.readShort()));
-    all.put(String.class, Codec.of(Encoder::writeString, Decoder::readString));
-    all.put(byte[].class, Codec.of(Encoder::writeBytes, Decoder::readBytes));
-    all.put(boolean[].class, Codec.of(Codecs::writeBooleans, Codecs::readBooleans));
+        WireCodec.of(
+            (out, c) -> out.writeShort((short) c.charValue()), in -> (char) in.readShort()));
+    all.put(String.class, WireCodec.of(Encoder::writeString, Decoder::readString));
+    all.put(byte[].class, WireCodec.of(Encoder::writeBytes, Decoder::readBytes));
+    all.put(boolean[].class, WireCodec.of(Codecs::writeBooleans, Codecs::readBooleans));
     all.put(
         short[].class,
         array(
@@ -159,17 +170,17 @@ public final class Codecs {
   }
 
   private static <T> void add(
-      Map<Class<?>, Codec<?>> all, Class<T> primitive, Class<T> box, Codec<T> codec) {
+      Map<Class<?>, WireCodec<?>> all, Class<T> primitive, Class<T> box, WireCodec<T> codec) {
     all.put(primitive, codec);
     all.put(box, codec);
   }
 
-  private static <A> Codec<A> array(
+  private static <A> WireCodec<A> array(
       int elementBytes,
       IntFunction<A> create,
       BiConsumer<ByteBuffer, A> put,
       BiConsumer<ByteBuffer, A> get) {
-    return Codec.of(
+    return WireCodec.of(
         (out, array) -> put.accept(out.writeElements(Array.getLength(array), elementBytes), array),
         in -> {
           ByteBuffer elements = in.readElements(elementBytes);

@@ -1,6 +1,6 @@
 package dev.heddle.cluster.internal;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
 
 /**
  * Finds the moment at which all ranks are closing and nothing is under way, so that no message is

@@ -1,6 +1,7 @@
 package dev.heddle.cluster.internal;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -107,6 +108,11 @@ final class Inbox {
     }
 
     @Override
+    public boolean isOffered() {
+      return false;
+    }
+
+    @Override
     public CompletableFuture<Void> moveTo(MemorySegment target) {
       takeInto(target).copyFrom(MemorySegment.ofArray(data));
       release();
@@ -138,7 +144,21 @@ final class Inbox {
 
     @Override
     public CompletableFuture<Void> moveTo(MemorySegment target) {
-      var request = new Pulls.Request(source, id, takeInto(target), new CompletableFuture<>());
+      MemorySegment exact = takeInto(target);
+      if (exact.isNative()) {
+        return pull(exact);
+      }
+      MemorySegment staged = Arena.ofAuto().allocate(exact.byteSize());
+      return pull(staged).thenRun(() -> exact.copyFrom(staged));
+    }
+
+    @Override
+    public boolean isOffered() {
+      return true;
+    }
+
+    private CompletableFuture<Void> pull(MemorySegment target) {
+      var request = new Pulls.Request(source, id, target, new CompletableFuture<>());
       messenger.begin(request.done(), () -> pulls.add(request));
       return request.done();
     }

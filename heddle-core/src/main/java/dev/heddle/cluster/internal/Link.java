@@ -2,7 +2,7 @@ package dev.heddle.cluster.internal;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Transport;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;

@@ -6,7 +6,7 @@ package dev.heddle.cluster.internal;
  * @param name the same on every rank; its hash is the type's id on the wire
  * @param codec encodes a message in at most {@link Messenger#MAX_MESSAGE_BYTES}
  */
-public record MessageType<M>(String name, Codec<M> codec) {
+public record MessageType<M>(String name, WireCodec<M> codec) {
   /** Returns the type whose messages are a record that needs no registered codec. */
   public static <M extends Record> MessageType<M> of(Class<M> type) {
     return new MessageType<>(type.getName(), Codecs.standard().of(type));

@@ -1,6 +1,6 @@
 package dev.heddle.cluster.internal;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Progress;
@@ -153,8 +153,8 @@ public final class Messenger implements AutoCloseable {
   /**
    * Sends a message and a payload of any size, to any rank including this one, without waiting.
    *
-   * @param payload native memory that every thread may read, which is in use until the result
-   *     completes, normally or not; after a failure, that may be never
+   * @param payload heap or native memory that every thread may read, which is in use until the
+   *     result completes, normally or not; after a failure, that may be never
    */
   public <M> CompletableFuture<Void> send(
       int target, MessageType<M> type, M message, MemorySegment payload) {
@@ -286,9 +286,9 @@ public final class Messenger implements AutoCloseable {
   }
 
   void checkShared(MemorySegment segment) {
-    if (!segment.isNative() || !segment.scope().isAlive() || !segment.isAccessibleBy(ticker)) {
+    if (!segment.scope().isAlive() || !segment.isAccessibleBy(ticker)) {
       throw new IllegalArgumentException(
-          "A payload is live native memory that every thread may use, not " + segment);
+          "A payload is live memory that every thread may use, not " + segment);
     }
   }
 

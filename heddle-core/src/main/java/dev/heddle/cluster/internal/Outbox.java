@@ -2,8 +2,9 @@ package dev.heddle.cluster.internal;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Transport;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.HashMap;
@@ -24,7 +25,7 @@ final class Outbox {
     private final int target;
     private final int type;
     private final byte[] message;
-    private final MemorySegment payload;
+    private MemorySegment payload;
     private long pulledBytes;
     private long sendingBytes;
 
@@ -87,6 +88,9 @@ final class Outbox {
       byte[] copy = bytes == 0 ? NO_BYTES : outgoing.payload.toArray(JAVA_BYTE);
       link.post(outgoing.target, new Frame.Push(outgoing.type, outgoing.message, copy));
       return true;
+    }
+    if (!outgoing.payload.isNative()) {
+      outgoing.payload = Arena.ofAuto().allocate(bytes).copyFrom(outgoing.payload);
     }
     link.post(outgoing.target, new Frame.Offer(outgoing.type, outgoing.message, nextOffer, bytes));
     offers.put(nextOffer++, outgoing);

@@ -13,8 +13,15 @@ public interface Payload {
   long byteSize();
 
   /**
-   * Moves the bytes to the start of a native segment that every thread may write. The segment is in
-   * use until the result completes, normally or not; after a failure, that may be never.
+   * Tells whether the bytes are still with the sender, whose send then completes only after {@link
+   * #moveTo} or {@link #discard}. Otherwise they are here, and a move completes at once.
+   */
+  boolean isOffered();
+
+  /**
+   * Moves the bytes to the start of a segment, heap or native, that every thread may write. The
+   * segment is in use until the result completes, normally or not; after a failure, that may be
+   * never.
    */
   CompletableFuture<Void> moveTo(MemorySegment target);
 

@@ -1,6 +1,6 @@
 package dev.heddle.cluster.internal;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
 
 /**
  * The credits between this rank and one other. Guarded by the messenger's lock.

@@ -1,6 +1,6 @@
 package dev.heddle.cluster.internal;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
 import java.lang.reflect.AccessibleObject;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Method;
@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
  * A record as its components in order, each reference after a byte that says whether it is there.
  * Decoding calls the canonical constructor, so the record's own checks apply.
  */
-final class RecordCodec implements Codec<Object> {
-  private record Component(Method accessor, Codec<Object> codec, boolean primitive) {}
+final class RecordCodec implements WireCodec<Object> {
+  private record Component(Method accessor, WireCodec<Object> codec, boolean primitive) {}
 
   private final Class<?> type;
   private final Constructor<?> constructor;
@@ -27,7 +27,8 @@ final class RecordCodec implements Codec<Object> {
     inside.add(type);
     RecordComponent[] parts = type.getRecordComponents();
     for (RecordComponent part : parts) {
-      Codec<Object> codec = codecs.find(part.getGenericType(), path + "." + part.getName(), inside);
+      WireCodec<Object> codec =
+          codecs.find(part.getGenericType(), path + "." + part.getName(), inside);
       components.add(
           new Component(open(type, part.getAccessor()), codec, part.getType().isPrimitive()));
     }
@@ -81,14 +82,14 @@ final class RecordCodec implements Codec<Object> {
     }
   }
 
-  static void writeNullable(Codec<Object> codec, @Nullable Object value, Encoder out) {
+  static void writeNullable(WireCodec<Object> codec, @Nullable Object value, Encoder out) {
     out.writeBoolean(value != null);
     if (value != null) {
       codec.encode(value, out);
     }
   }
 
-  static @Nullable Object readNullable(Codec<Object> codec, Decoder in) {
+  static @Nullable Object readNullable(WireCodec<Object> codec, Decoder in) {
     return in.readBoolean() ? codec.decode(in) : null;
   }
 }

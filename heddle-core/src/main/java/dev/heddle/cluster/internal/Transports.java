@@ -1,20 +1,29 @@
 package dev.heddle.cluster.internal;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Connector;
 import dev.heddle.cluster.spi.Transport;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.ServiceLoader;
 
 /** Where transports come from. */
 public final class Transports {
   private Transports() {}
 
+  /** Tells whether a launcher started several processes, and there is a way to join them. */
+  public static boolean canJoinSeveral() {
+    return connector().filter(Connector::isOneOfSeveral).isPresent();
+  }
+
+  private static Optional<Connector> connector() {
+    return ServiceLoader.load(Connector.class, Connector.class.getClassLoader()).findFirst();
+  }
+
   /** Joins this process's job, as {@link Connector#connect} describes. */
   public static Transport connect(Duration patience) {
-    return ServiceLoader.load(Connector.class, Connector.class.getClassLoader())
-        .findFirst()
+    return connector()
         .orElseThrow(
             () ->
                 new ClusterException(

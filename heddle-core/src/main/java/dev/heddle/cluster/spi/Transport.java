@@ -1,5 +1,6 @@
 package dev.heddle.cluster.spi;
 
+import dev.heddle.cluster.ClusterException;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;

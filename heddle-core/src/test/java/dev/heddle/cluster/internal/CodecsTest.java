@@ -3,7 +3,7 @@ package dev.heddle.cluster.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
 import java.time.DayOfWeek;
 import java.time.Duration;
 import java.util.Arrays;
@@ -41,7 +41,7 @@ class CodecsTest {
 
   @Test
   void wrongLengthsAreRefused() {
-    Codec<Key> codec = codecs.of(Key.class);
+    WireCodec<Key> codec = codecs.of(Key.class);
     byte[] whole = codec.toBytes(KEY);
     for (int length = 0; length <= whole.length + 1; length++) {
       byte[] bytes = Arrays.copyOf(whole, length);
@@ -60,10 +60,10 @@ class CodecsTest {
   void otherTypesNeedACodecEvenIfSerializable() {
     assertThatThrownBy(() -> codecs.of(Timed.class)).hasMessageContaining("Timed.limit");
     assertThatThrownBy(() -> codecs.of(Chain.class)).hasMessageContaining("Chain.next");
-    Codec<Duration> nanos =
-        Codec.of(
+    WireCodec<Duration> nanos =
+        WireCodec.of(
             (out, time) -> out.writeLong(time.toNanos()), in -> Duration.ofNanos(in.readLong()));
-    Codec<Timed> codec = codecs.with(Duration.class, nanos).of(Timed.class);
+    WireCodec<Timed> codec = codecs.with(Duration.class, nanos).of(Timed.class);
     Timed timed = new Timed(Duration.ofDays(1));
     assertThat(codec.fromBytes(codec.toBytes(timed))).isEqualTo(timed);
   }

@@ -4,7 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.queue.WorkQueue;
 import dev.heddle.queue.internal.Pool;

@@ -1,11 +1,11 @@
 package dev.heddle.cluster.internal;
 
-import dev.heddle.cluster.spi.ClusterException;
+import dev.heddle.cluster.ClusterException;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 
 /** How values of one type cross between ranks. Any number of threads use a codec at once. */
-public interface Codec<T> {
+public interface WireCodec<T> {
   /** Appends a value. */
   void encode(T value, Encoder out);
 
@@ -32,8 +32,8 @@ public interface Codec<T> {
   }
 
   /** Returns the codec of two functions. */
-  static <T> Codec<T> of(BiConsumer<Encoder, T> writer, Function<Decoder, T> reader) {
-    return new Codec<>() {
+  static <T> WireCodec<T> of(BiConsumer<Encoder, T> writer, Function<Decoder, T> reader) {
+    return new WireCodec<>() {
       @Override
       public void encode(T value, Encoder out) {
         writer.accept(out, value);

@@ -1,4 +1,4 @@
-package dev.heddle.cluster.spi;
+package dev.heddle.cluster;
 
 /** The ranks cannot be joined, or can no longer work together. */
 public final class ClusterException extends RuntimeException {
