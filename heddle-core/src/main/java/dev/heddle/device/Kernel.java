@@ -30,8 +30,8 @@ import dev.heddle.device.spi.Language;
  * <tr><td>{@code BLOCK_X}, {@code BLOCKS_X}<td>the block's index in the grid, and their number
  * <tr><td>{@code GLOBAL_X}, {@code GLOBAL_THREADS_X}<td>the thread's index in the grid, and their
  *     number, as {@code long}
- * <tr><td>{@code TEAM}, {@code TEAMS}<td>the SIMD team's index in its block, and their number
- * <tr><td>{@code LANE}, {@code TEAM_SIZE}<td>the thread's index in its team, and the device's SIMD
+ * <tr><td>{@code WARP}, {@code WARPS}<td>the index in its block of the thread's SIMD group, and their number
+ * <tr><td>{@code LANE}, {@code WARP_SIZE}<td>the thread's index in its warp, and the device's SIMD
  *     width, a constant
  * <tr><td>{@code SHARED(type, name, count);}<td>declares an array that the block's threads share
  * <tr><td>{@code BARRIER();}<td>waits for all of the block's threads, and shows them its writes

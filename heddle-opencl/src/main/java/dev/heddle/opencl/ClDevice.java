@@ -94,13 +94,13 @@ record ClDevice(long platform, long id, String nameSuffix, int sharers) {
         (int) number(Cl.DEVICE_MEM_BASE_ADDR_ALIGN) / Byte.SIZE,
         computeUnits(),
         (int) number(Cl.DEVICE_MAX_WORK_GROUP_SIZE),
-        teamSize(),
+        warpSize(),
         isCpu(),
         /* readsPageableMemory= */ svm && isCpu(),
         /* hasSharedMemory= */ svm);
   }
 
-  private int teamSize() {
+  private int warpSize() {
     if (isCpu()) {
       return 1;
     } else if (supports("cl_nv_device_attribute_query")) {

@@ -47,7 +47,7 @@ final class BareDevice implements AutoCloseable {
 
   Function load(Kernel kernel) {
 
-    String source = Translator.forLaunch(kernel, info().language(), info().teamSize());
+    String source = Translator.forLaunch(kernel, info().language(), info().warpSize());
     byte[] binary = driver.compile(info().language(), source);
     return own(driver.load(binary, Translator.entryName(kernel)));
   }

@@ -52,8 +52,8 @@ final class KernelChecks {
             SHARED(int, places, 64);
             int size = THREADS_X * THREADS_Y * THREADS_Z;
             int block = (BLOCK_Z * BLOCKS_Y + BLOCK_Y) * BLOCKS_X + BLOCK_X;
-            int rank = TEAM * TEAM_SIZE + LANE;
-            places[rank] = TEAM < TEAMS ? encode(GLOBAL_X, GLOBAL_Y, GLOBAL_Z) : -1;
+            int rank = WARP * WARP_SIZE + LANE;
+            places[rank] = WARP < WARPS ? encode(GLOBAL_X, GLOBAL_Y, GLOBAL_Z) : -1;
             BARRIER();
             out[block * size + rank] = places[size - 1 - rank];
           }

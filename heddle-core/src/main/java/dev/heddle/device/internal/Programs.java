@@ -64,7 +64,7 @@ final class Programs {
 
   private Function buildForLaunch(KernelDefinition kernel) throws Exception {
     DeviceInfo info = site.driver().info();
-    String source = Translator.forLaunch(kernel, info.language(), info.teamSize());
+    String source = Translator.forLaunch(kernel, info.language(), info.warpSize());
     Language language = Objects.requireNonNullElse(kernel.language(), info.language());
     try {
       return build(language, source, Translator.entryName(kernel), gate);

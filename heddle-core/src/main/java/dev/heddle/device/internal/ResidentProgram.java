@@ -70,7 +70,7 @@ final class ResidentProgram {
     List<KernelDefinition> all = new ArrayList<>(members);
     all.add(kernel);
     DeviceInfo info = site.driver().info();
-    String source = Translator.forResidents(all, info.language(), info.teamSize());
+    String source = Translator.forResidents(all, info.language(), info.warpSize());
     try {
       Function _ =
           programs.build(

@@ -30,17 +30,17 @@ public final class Translator {
   }
 
   /** Returns a kernel's source for a device that speaks {@code language}. */
-  public static String forLaunch(Kernel kernel, Language language, int teamSize) {
+  public static String forLaunch(Kernel kernel, Language language, int warpSize) {
     var definition = (KernelDefinition) kernel;
     return switch (definition.language()) {
-      case null -> portable(definition, language, teamSize);
+      case null -> portable(definition, language, warpSize);
       case PTX -> definition.text();
       case OPENCL -> firstLineOf(kernel) + definition.text();
       case CUDA -> firstLineOf(kernel) + unmangled(definition);
     };
   }
 
-  private static String portable(KernelDefinition kernel, Language language, int teamSize) {
+  private static String portable(KernelDefinition kernel, Language language, int warpSize) {
     var source = new PortableSource(kernel.text(), "");
     List<String> declarations = new ArrayList<>();
     StringBuilder arguments = new StringBuilder();
@@ -49,7 +49,7 @@ public final class Translator {
       declarations.add(parameter.typeInC() + " " + name);
       arguments.append(", ").append(name);
     }
-    return prelude(language, teamSize)
+    return prelude(language, warpSize)
         + (language == Language.CUDA ? "#define restrict __restrict__\n" : "")
         + firstLineOf(kernel)
         + source.asFunctions()
@@ -89,7 +89,7 @@ public final class Translator {
 
   /** Returns the persistent kernel that runs portable kernels, each by its index in the list. */
   public static String forResidents(
-      List<? extends Kernel> kernels, Language language, int teamSize) {
+      List<? extends Kernel> kernels, Language language, int warpSize) {
     Map<String, List<Integer>> idsBySource = new LinkedHashMap<>();
     for (int id = 0; id < kernels.size(); id++) {
       String text = ((KernelDefinition) kernels.get(id)).text();
@@ -122,7 +122,7 @@ public final class Translator {
           names.forEach(name -> code.append("#undef ").append(name).append('\n'));
         });
     code.append("typedef union {\n").append(overlay).append("} heddle_overlay;\n");
-    return prelude(language, teamSize)
+    return prelude(language, warpSize)
         + Mailboxes.layoutInC()
         // With restrict, CUDA may read through a cache that is only refreshed between launches.
         + (language == Language.CUDA ? "#define restrict\n#define __restrict__\n" : "")
@@ -161,10 +161,10 @@ public final class Translator {
             arguments);
   }
 
-  private static String prelude(Language language, int teamSize) {
+  private static String prelude(Language language, int warpSize) {
     return GENERATED
-        + "#define TEAM_SIZE "
-        + teamSize
+        + "#define WARP_SIZE "
+        + warpSize
         + "\n"
         + resource(language == Language.OPENCL ? "opencl.h" : "cuda.h")
         + resource("portable.h");

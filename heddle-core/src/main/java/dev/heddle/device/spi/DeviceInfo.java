@@ -9,7 +9,7 @@ import java.util.Optional;
  * @param pciAddress as sysfs spells it: {@code 0000:3b:00.0}
  * @param maxAllocationBytes the largest single allocation
  * @param alignmentBytes a power of two, of which every kernel argument's offset is a multiple
- * @param teamSize the SIMD width: 32 on CUDA, 1 on a CPU
+ * @param warpSize the SIMD width: 32 on CUDA, 1 on a CPU
  * @param isCpu whether its compute units are the host's own cores
  * @param readsPageableMemory whether copies from and to host memory that is not pinned are
  *     asynchronous and at full speed
@@ -25,7 +25,7 @@ public record DeviceInfo(
     int alignmentBytes,
     int computeUnits,
     int maxThreadsPerBlock,
-    int teamSize,
+    int warpSize,
     boolean isCpu,
     boolean readsPageableMemory,
     boolean hasSharedMemory) {}

@@ -38,9 +38,9 @@ HEDDLE_BODY heddle_position heddle_launched(void) {
 #define GLOBAL_THREADS_Z ((long) BLOCKS_Z * THREADS_Z)
 
 #define HEDDLE_RANK ((THREAD_Z * THREADS_Y + THREAD_Y) * THREADS_X + THREAD_X)
-#define LANE (HEDDLE_RANK % TEAM_SIZE)
-#define TEAM (HEDDLE_RANK / TEAM_SIZE)
-#define TEAMS ((THREADS_X * THREADS_Y * THREADS_Z + TEAM_SIZE - 1) / TEAM_SIZE)
+#define LANE (HEDDLE_RANK % WARP_SIZE)
+#define WARP (HEDDLE_RANK / WARP_SIZE)
+#define WARPS ((THREADS_X * THREADS_Y * THREADS_Z + WARP_SIZE - 1) / WARP_SIZE)
 
 // The arrays are members of a struct, so that the kernels of one resident program can overlay them.
 #define SHARED(type, name, count) LOCAL type* const name = heddle_shared->name

@@ -30,7 +30,7 @@ HEDDLE_BODY heddle_triple heddle_unflatten(uint index, heddle_triple size) {
   HEDDLE_EACH_BLOCK(call; BARRIER();)
 
 // Independent threads are turns of a loop, which on a CPU has a shape that vectorises.
-#if TEAM_SIZE == 1
+#if WARP_SIZE == 1
 #define HEDDLE_APART(call)                                                                   \
   HEDDLE_EACH_BLOCK(                                                                         \
     for (THREAD_Z = 0; THREAD_Z < THREADS_Z; THREAD_Z++)                                     \

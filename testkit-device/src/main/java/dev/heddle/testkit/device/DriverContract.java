@@ -102,7 +102,7 @@ public abstract class DriverContract {
     assertThat(driver.freeBytes()).isBetween(1L, info.memoryBytes());
     assertThat(Integer.bitCount(info.alignmentBytes())).isOne();
     assertThat(info.computeUnits()).isPositive();
-    assertThat(info.teamSize()).isBetween(1, info.maxThreadsPerBlock());
+    assertThat(info.warpSize()).isBetween(1, info.maxThreadsPerBlock());
     info.pciAddress()
         .ifPresent(at -> assertThat(at).matches("[0-9a-f]{4,}(:[0-9a-f]{2}){2}\\.\\d"));
     assertThat(driver.contextHandle()).isNotZero();

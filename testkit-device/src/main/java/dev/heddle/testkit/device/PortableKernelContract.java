@@ -34,7 +34,7 @@ public abstract class PortableKernelContract {
             out[i] += 1 + digits(BLOCK_Z, BLOCK_Y, BLOCK_X) * 1000000
                 + digits(THREAD_Z, THREAD_Y, THREAD_X);
             int rank = (THREAD_Z * THREADS_Y + THREAD_Y) * THREADS_X + THREAD_X;
-            if (TEAM * TEAM_SIZE + LANE != rank || TEAM >= TEAMS) out[i] = -1;
+            if (WARP * WARP_SIZE + LANE != rank || WARP >= WARPS) out[i] = -1;
           }
           """);
 
