@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import dev.heddle.copy.internal.Packing;
 import dev.heddle.testkit.Seeds;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -31,6 +32,27 @@ class CopyPropertyTest {
         assertThat(target.mismatch(expected)).as("%s", copy).isEqualTo(-1);
         assertThat(copy.plan().byteCount())
             .isEqualTo(copy.elements.stream().mapToLong(e -> e.field().byteSize()).sum());
+      }
+    }
+  }
+
+  @Test
+  void packingAndUnpackingWriteWhatTheCopyWrites() {
+    SplittableRandom random = Seeds.random("packing");
+    for (int i = 0; i < CASES / 2; i++) {
+      try (Arena arena = Arena.ofConfined()) {
+        RandomCopy copy = RandomCopy.any(random);
+        MemorySegment source = copy.source(random, arena).asReadOnly();
+        MemorySegment target = copy.target(random, arena);
+        MemorySegment expected = copy.expected(source, target, arena);
+        Packing packing = Packing.of(copy.plan());
+        MemorySegment buffer = onHeapSometimes(random, arena.allocate(copy.plan().byteCount()));
+
+        packing.pack(source, buffer);
+        packing.unpack(buffer, target);
+
+        assertThat(target.mismatch(expected)).as("%s", copy).isEqualTo(-1);
+        assertThat(packing.bytes()).isEqualTo(buffer.byteSize());
       }
     }
   }

@@ -34,6 +34,15 @@ public abstract sealed class Loop permits Series, UniformLoop {
     return end > position ? end : boundary(position + 1, true);
   }
 
+  /** Moves the whole stream; in steps, since the JVM reaches no safepoint inside a bulk copy. */
+  final void moveAll(MemorySegment source, MemorySegment target) {
+    for (long at = 0; at < bytes; ) {
+      long end = stepEnd(at, STEP_BYTES);
+      move(source, 0, target, 0, at, end);
+      at = end;
+    }
+  }
+
   /** Moves the stream's bytes from {@code from} up to {@code to}, a range that is not empty. */
   public abstract void move(
       MemorySegment source, long sourceAt, MemorySegment target, long targetAt, long from, long to);

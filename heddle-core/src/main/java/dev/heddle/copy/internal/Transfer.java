@@ -76,12 +76,7 @@ public final class Transfer {
   /** Checks the segments and moves everything on the calling thread. */
   public void run(MemorySegment source, MemorySegment target) {
     check(source, target);
-    // In steps, because the JVM cannot reach a safepoint in the middle of one bulk copy.
-    for (long at = 0; at < loop.bytes; ) {
-      long end = loop.stepEnd(at, Loop.STEP_BYTES);
-      loop.move(source, 0, target, 0, at, end);
-      at = end;
-    }
+    loop.moveAll(source, target);
   }
 
   /** Refuses segments on which the transfer could not finish, or would read its own output. */
