@@ -8,8 +8,11 @@ import java.io.IOException;
  * How keys and objects of one type cross between ranks. Every rank registers the same codecs with
  * its runtime's builder. Any number of threads use a codec at once.
  *
- * <p>None is needed for primitives, their boxes and arrays, strings, enums, and records of those,
- * of lists and of other records. Java serialization is never used.
+ * <p>None is needed for primitives and their wrappers, strings, enums and {@link
+ * dev.heddle.copy.Box}es, nor for arrays, lists, records and sealed interfaces of such types,
+ * unless a record contains its own type. A codec also serves its type's subtypes. Where the
+ * declared type is {@code Object} or another open one, a value can be a wrapper, an array of
+ * primitives, a string, a box, or of a registered type. Java serialization is never used.
  *
  * @param <T> the type of the values, which are never null
  */

@@ -1,26 +1,38 @@
 package dev.heddle.cluster.internal;
 
+import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.Codec;
 import java.lang.reflect.Array;
+import java.lang.reflect.GenericArrayType;
+import java.lang.reflect.Modifier;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
-import java.nio.ByteBuffer;
+import java.lang.reflect.TypeVariable;
+import java.lang.reflect.WildcardType;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.BiConsumer;
-import java.util.function.IntFunction;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
- * An immutable set of codecs by class. Primitives, their boxes and arrays, strings, enums, and
- * records of those, of other records and of lists need no registration. The receiver always knows
- * the type to expect, so no class is ever named or loaded by a message.
+ * An immutable set of codecs by declared type. The receiver always knows that type, so no class is
+ * ever named or loaded by a message. The first of these that applies gives a type's codec:
+ *
+ * <ol>
+ *   <li>It is registered, or {@linkplain BuiltInCodecs built in}.
+ *   <li>A supertype is registered.
+ *   <li>It is an enum, or a list, array or record of types with codecs.
+ *   <li>It is sealed, and each permitted type has a codec.
+ *   <li>Some of its subtypes are registered or built in, as for {@code Object}. Values of other
+ *       subtypes are then refused one by one.
+ * </ol>
  */
 public final class Codecs {
-  private static final Codecs STANDARD = new Codecs(builtIn());
-
   private final Map<Class<?>, WireCodec<?>> known;
+  private final Map<Class<?>, WireCodec<Object>> derived = new ConcurrentHashMap<>();
 
   private Codecs(Map<Class<?>, WireCodec<?>> known) {
     this.known = Map.copyOf(known);
@@ -28,10 +40,13 @@ public final class Codecs {
 
   /** Returns the codecs that need no registration. */
   public static Codecs standard() {
-    return STANDARD;
+    // Not a constant, which would keep the application's classes loaded.
+    return new Codecs(BuiltInCodecs.ALL);
   }
 
-  /** Returns these codecs and one more, which also serves the components of records. */
+  /**
+   * Returns these codecs and one more, which also serves subtypes and the components of records.
+   */
   public <T> Codecs with(Class<T> type, Codec<T> codec) {
     return with(type, new UserCodec<>(type, codec));
   }
@@ -44,37 +59,89 @@ public final class Codecs {
   }
 
   /**
-   * Returns the codec of a class. Deriving one takes reflection, so the caller keeps it.
+   * Returns the codec of a declared type. Any thread.
    *
    * @throws IllegalArgumentException that names the type or component without a codec
    */
   @SuppressWarnings("unchecked") // Each codec is registered or derived for its own class.
   public <T> WireCodec<T> of(Class<T> type) {
-    return (WireCodec<T>) find(type, type.getSimpleName(), List.of());
+    return (WireCodec<T>)
+        derived.computeIfAbsent(type, _ -> find(type, type.getSimpleName(), List.of()));
   }
 
   /** Looks inside the records {@code enclosing}; {@code path} leads from the outermost to here. */
-  @SuppressWarnings("unchecked") // Callers pass it values of that type only.
   WireCodec<Object> find(Type type, String path, List<Class<?>> enclosing) {
-    if (type instanceof ParameterizedType generic && generic.getRawType().equals(List.class)) {
-      WireCodec<?> list = listOf(find(generic.getActualTypeArguments()[0], path + "[]", enclosing));
-      return (WireCodec<Object>) list;
+    Class<?> plain = erase(type);
+    WireCodec<Object> registered = registeredFor(plain);
+    if (registered != null) {
+      return registered;
     }
-    Type raw = type instanceof ParameterizedType generic ? generic.getRawType() : type;
-    if (raw instanceof Class<?> plain) {
-      WireCodec<?> codec = known.get(plain);
-      if (codec != null) {
-        return (WireCodec<Object>) codec;
-      }
-      if (plain.isEnum()) {
-        return enumOf(plain);
-      }
-      if (plain.isRecord() && !enclosing.contains(plain)) {
-        return new RecordCodec(plain, this, path, enclosing);
-      }
+    if (plain.isEnum()) {
+      return enumOf(plain);
     }
-    throw new IllegalArgumentException(
-        path + " cannot cross between ranks: " + type.getTypeName() + " needs a codec");
+    if (plain == List.class) {
+      Type element =
+          type instanceof ParameterizedType list ? list.getActualTypeArguments()[0] : Object.class;
+      return listOf(find(element, path + "[]", enclosing));
+    }
+    if (plain.isArray()) {
+      Class<?> element = plain.getComponentType();
+      return arrayOf(element, listOf(find(element, path + "[]", enclosing)));
+    }
+    if (enclosing.contains(plain)) {
+      throw new IllegalArgumentException(
+          path
+              + " cannot cross between ranks: "
+              + plain.getName()
+              + " contains itself, and so needs a codec");
+    }
+    if (plain.isRecord()) {
+      return new RecordCodec(plain, this, path, enclosing);
+    }
+    Map<Class<?>, WireCodec<Object>> cases = new HashMap<>();
+    if (plain.isSealed() && Modifier.isAbstract(plain.getModifiers())) {
+      for (Class<?> permitted : plain.getPermittedSubclasses()) {
+        cases.put(permitted, find(permitted, path + " as " + permitted.getSimpleName(), enclosing));
+      }
+    } else {
+      known.keySet().stream()
+          .filter(plain::isAssignableFrom)
+          .forEach(subtype -> cases.put(subtype, find(subtype, path, enclosing)));
+    }
+    if (cases.isEmpty()) {
+      throw new IllegalArgumentException(
+          path + " cannot cross between ranks: " + type.getTypeName() + " needs a codec");
+    }
+    return new ChoiceCodec(plain, cases);
+  }
+
+  private static Class<?> erase(Type type) {
+    return switch (type) {
+      case ParameterizedType generic -> erase(generic.getRawType());
+      case GenericArrayType array -> erase(array.getGenericComponentType()).arrayType();
+      case TypeVariable<?> variable -> erase(variable.getBounds()[0]);
+      case WildcardType wildcard -> erase(wildcard.getUpperBounds()[0]);
+      default -> (Class<?>) type;
+    };
+  }
+
+  @SuppressWarnings("unchecked") // Callers pass it values of that type only.
+  private @Nullable WireCodec<Object> registeredFor(Class<?> type) {
+    Class<?> nearest = ChoiceCodec.nearest(known.keySet(), type);
+    var codec = nearest == null ? null : (WireCodec<Object>) known.get(nearest);
+    if (codec == null || nearest == type) {
+      return codec;
+    }
+    return WireCodec.of(
+        (out, value) -> codec.encode(value, out),
+        in -> {
+          Object value = codec.decode(in);
+          if (!type.isInstance(value)) {
+            throw new ClusterException(
+                "a codec read a " + value.getClass().getName() + " for a " + type.getName());
+          }
+          return value;
+        });
   }
 
   @SuppressWarnings("EnumOrdinal") // All ranks run the same program.
@@ -87,14 +154,15 @@ public final class Codecs {
   }
 
   /** A byte precedes each element, so that the message's size bounds a list of empty records. */
-  private static WireCodec<List<Object>> listOf(WireCodec<Object> element) {
+  private static WireCodec<Object> listOf(WireCodec<Object> element) {
     return WireCodec.of(
-        (out, list) -> {
+        (out, value) -> {
+          List<?> list = (List<?>) value;
           out.writeInt(list.size());
-          list.forEach(value -> RecordCodec.writeNullable(element, value, out));
+          list.forEach(each -> RecordCodec.writeNullable(element, out, each));
         },
         in -> {
-          List<Object> list = new ArrayList<>();
+          List<@Nullable Object> list = new ArrayList<>();
           for (int left = in.readCount(1); left > 0; left--) {
             list.add(RecordCodec.readNullable(element, in));
           }
@@ -102,106 +170,11 @@ public final class Codecs {
         });
   }
 
-  private static Map<Class<?>, WireCodec<?>> builtIn() {
-    Map<Class<?>, WireCodec<?>> all = new HashMap<>();
-    add(
-        all,
-        boolean.class,
-        Boolean.class,
-        WireCodec.of(Encoder::writeBoolean, Decoder::readBoolean));
-    add(all, byte.class, Byte.class, WireCodec.of(Encoder::writeByte, Decoder::readByte));
-    add(all, short.class, Short.class, WireCodec.of(Encoder::writeShort, Decoder::readShort));
-    add(all, int.class, Integer.class, WireCodec.of(Encoder::writeInt, Decoder::readInt));
-    add(all, long.class, Long.class, WireCodec.of(Encoder::writeLong, Decoder::readLong));
-    add(all, float.class, Float.class, WireCodec.of(Encoder::writeFloat, Decoder::readFloat));
-    add(all, double.class, Double.class, WireCodec.of(Encoder::writeDouble, Decoder::readDouble));
-    add(
-        all,
-        char.class,
-        Character.class,
-        WireCodec.of(
-            (out, c) -> out.writeShort((short) c.charValue()), in -> (char) in.readShort()));
-    all.put(String.class, WireCodec.of(Encoder::writeString, Decoder::readString));
-    all.put(byte[].class, WireCodec.of(Encoder::writeBytes, Decoder::readBytes));
-    all.put(boolean[].class, WireCodec.of(Codecs::writeBooleans, Codecs::readBooleans));
-    all.put(
-        short[].class,
-        array(
-            Short.BYTES,
-            short[]::new,
-            (b, a) -> b.asShortBuffer().put(a),
-            (b, a) -> b.asShortBuffer().get(a)));
-    all.put(
-        char[].class,
-        array(
-            Character.BYTES,
-            char[]::new,
-            (b, a) -> b.asCharBuffer().put(a),
-            (b, a) -> b.asCharBuffer().get(a)));
-    all.put(
-        int[].class,
-        array(
-            Integer.BYTES,
-            int[]::new,
-            (b, a) -> b.asIntBuffer().put(a),
-            (b, a) -> b.asIntBuffer().get(a)));
-    all.put(
-        long[].class,
-        array(
-            Long.BYTES,
-            long[]::new,
-            (b, a) -> b.asLongBuffer().put(a),
-            (b, a) -> b.asLongBuffer().get(a)));
-    all.put(
-        float[].class,
-        array(
-            Float.BYTES,
-            float[]::new,
-            (b, a) -> b.asFloatBuffer().put(a),
-            (b, a) -> b.asFloatBuffer().get(a)));
-    all.put(
-        double[].class,
-        array(
-            Double.BYTES,
-            double[]::new,
-            (b, a) -> b.asDoubleBuffer().put(a),
-            (b, a) -> b.asDoubleBuffer().get(a)));
-    return all;
-  }
-
-  private static <T> void add(
-      Map<Class<?>, WireCodec<?>> all, Class<T> primitive, Class<T> box, WireCodec<T> codec) {
-    all.put(primitive, codec);
-    all.put(box, codec);
-  }
-
-  private static <A> WireCodec<A> array(
-      int elementBytes,
-      IntFunction<A> create,
-      BiConsumer<ByteBuffer, A> put,
-      BiConsumer<ByteBuffer, A> get) {
+  private static WireCodec<Object> arrayOf(Class<?> element, WireCodec<Object> list) {
     return WireCodec.of(
-        (out, array) -> put.accept(out.writeElements(Array.getLength(array), elementBytes), array),
-        in -> {
-          ByteBuffer elements = in.readElements(elementBytes);
-          A array = create.apply(elements.remaining() / elementBytes);
-          get.accept(elements, array);
-          return array;
-        });
-  }
-
-  private static void writeBooleans(Encoder out, boolean[] values) {
-    out.writeInt(values.length);
-    for (boolean value : values) {
-      out.writeBoolean(value);
-    }
-  }
-
-  private static boolean[] readBooleans(Decoder in) {
-    boolean[] values = new boolean[in.readCount(1)];
-    for (int index = 0; index < values.length; index++) {
-      values[index] = in.readBoolean();
-    }
-    return values;
+        (out, array) -> list.encode(Arrays.asList((Object[]) array), out),
+        in ->
+            ((List<?>) list.decode(in))
+                .toArray(size -> (Object[]) Array.newInstance(element, size)));
   }
 }

@@ -39,6 +39,11 @@ public final class Decoder {
     return need(Short.BYTES).getShort();
   }
 
+  /** Reads a char. */
+  public char readChar() {
+    return (char) readShort();
+  }
+
   /** Reads an int. */
   public int readInt() {
     return need(Integer.BYTES).getInt();

@@ -28,6 +28,11 @@ public final class Encoder {
     room(Short.BYTES).putShort(value);
   }
 
+  /** Appends a char's two bytes. */
+  public void writeChar(char value) {
+    writeShort((short) value);
+  }
+
   /** Appends four bytes. */
   public void writeInt(int value) {
     room(Integer.BYTES).putInt(value);

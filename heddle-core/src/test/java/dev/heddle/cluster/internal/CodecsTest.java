@@ -4,12 +4,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.heddle.cluster.ClusterException;
+import dev.heddle.cluster.Codec;
+import dev.heddle.copy.Box;
+import dev.heddle.testkit.Seeds;
+import java.io.DataInput;
+import java.io.DataOutput;
+import java.io.IOException;
 import java.time.DayOfWeek;
 import java.time.Duration;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.util.Arrays;
 import java.util.List;
+import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 
+@SuppressWarnings("ArrayRecordComponent") // Users have such records.
 class CodecsTest {
   record Tile(int row, long column, char mark, double weight, boolean open) {}
 
@@ -54,6 +64,78 @@ class CodecsTest {
         .hasMessageContaining("0 remain");
     assertThatThrownBy(() -> codecs.of(DayOfWeek.class).fromBytes(huge))
         .hasMessageContaining("DayOfWeek");
+  }
+
+  sealed interface Shape {}
+
+  record Dot() implements Shape {}
+
+  record Area(Box box, String[] labels, Object tag) implements Shape {}
+
+  enum Unknown implements Shape {
+    SMALL,
+    LARGE {}
+  }
+
+  private static final Codec<ZoneId> ZONES =
+      new Codec<>() {
+        @Override
+        public void write(ZoneId zone, DataOutput out) throws IOException {
+          out.writeUTF(zone.getId());
+        }
+
+        @Override
+        public ZoneId read(DataInput in) throws IOException {
+          return ZoneId.of(in.readUTF());
+        }
+      };
+
+  private static Area area(Object tag) {
+    return new Area(Box.range(-3, 4).by(0, 1L << 40), new String[] {"a", null}, tag);
+  }
+
+  @Test
+  void aSealedInterfaceCrossesAsTheCaseThatItIs() {
+    for (Shape shape : List.of(new Dot(), Unknown.LARGE, area(7L), area(new int[] {1}))) {
+      assertThat(copy(Shape.class, shape)).usingRecursiveComparison().isEqualTo(shape);
+    }
+  }
+
+  @Test
+  void aRegisteredCodecServesSubtypesAndObject() {
+    Codecs zoned = codecs.with(ZoneId.class, ZONES);
+    WireCodec<ZoneOffset> offsets = zoned.of(ZoneOffset.class);
+    assertThat(offsets.fromBytes(offsets.toBytes(ZoneOffset.MAX))).isEqualTo(ZoneOffset.MAX);
+    assertThatThrownBy(() -> offsets.fromBytes(zoned.of(ZoneId.class).toBytes(ZoneId.of("GMT"))))
+        .hasMessageContaining("for a java.time.ZoneOffset");
+
+    byte[] any = zoned.of(Object.class).toBytes(ZoneOffset.UTC);
+    assertThat(zoned.of(Object.class).fromBytes(any)).isEqualTo(ZoneOffset.UTC);
+    assertThatThrownBy(() -> codecs.of(Object.class).fromBytes(any))
+        .hasMessageContaining("the same codecs");
+    assertThatThrownBy(() -> codecs.of(Object.class).toBytes(ZoneOffset.UTC))
+        .hasMessageContainingAll("ZoneOffset", "register a codec");
+  }
+
+  @Test
+  void damagedBytesGiveAValueOrAClearErrorInBoundedMemory() {
+    SplittableRandom random = Seeds.random("codec fuzz");
+    record Sample(Key key, List<Shape> shapes, double[][] rows) {}
+    WireCodec<Sample> codec = codecs.with(ZoneId.class, ZONES).of(Sample.class);
+    List<Shape> shapes = List.of(new Dot(), area(ZoneOffset.UTC), area("x"), area(new boolean[3]));
+    byte[] whole = codec.toBytes(new Sample(KEY, shapes, new double[][] {{1}, {}}));
+    int refused = 0;
+    int cases = 5000;
+    for (int n = 0; n < cases; n++) {
+      try {
+        byte[] again = codec.toBytes(codec.fromBytes(Damage.to(whole, random)));
+        assertThat(again.length).isLessThan(2 * whole.length);
+      } catch (ClusterException e) {
+        assertThat(e.getMessage()).isNotBlank();
+        refused++;
+      }
+    }
+    assertThat(refused).isStrictlyBetween(0, cases);
   }
 
   @Test
