@@ -56,6 +56,11 @@
       </dependency>
       <dependency>
         <groupId>dev.heddle</groupId>
+        <artifactId>heddle-mpi</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.heddle</groupId>
         <artifactId>heddle-opencl</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -25,6 +25,10 @@
     </dependency>
     <dependency>
       <groupId>dev.heddle</groupId>
+      <artifactId>heddle-mpi</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.heddle</groupId>
       <artifactId>heddle-opencl</artifactId>
     </dependency>
     <dependency>

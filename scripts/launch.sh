@@ -33,6 +33,9 @@ exec_heddle() {
   java+=("-Ddev.heddle.cli.terminal=$terminal")
   [[ -e /dev/fd/2 ]] || exec "${java[@]}" dev.heddle.cli.Main "$@"
   # No flag turns off the JVM's warning about the Vector API, so its messages pass through a filter.
-  # The command writes its own straight to descriptor 9.
-  exec "${java[@]}" -Ddev.heddle.cli.stderr=9 dev.heddle.cli.Main "$@" 9>&2 2> >(drop_incubator_warning >&2)
+  # The command writes its own straight to a spare descriptor. An MPI launcher hands down others.
+  local spare=9
+  while [[ -e /dev/fd/$spare ]]; do ((++spare)); done
+  eval "exec $spare>&2"
+  exec "${java[@]}" "-Ddev.heddle.cli.stderr=$spare" dev.heddle.cli.Main "$@" 2> >(drop_incubator_warning >&2)
 }

@@ -16,6 +16,7 @@ module dev.heddle.core {
   exports dev.heddle.queue;
   exports dev.heddle.memory;
   exports dev.heddle.cluster.spi to
+      dev.heddle.cli,
       dev.heddle.mpi;
   exports dev.heddle.device.spi to
       dev.heddle.cli,

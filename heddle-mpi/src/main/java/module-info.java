@@ -5,6 +5,9 @@ import org.jspecify.annotations.NullMarked;
 module dev.heddle.mpi {
   requires dev.heddle.core;
 
+  exports dev.heddle.mpi to
+      dev.heddle.cli;
+
   provides dev.heddle.cluster.spi.Connector with
       dev.heddle.mpi.MpiConnector;
 }

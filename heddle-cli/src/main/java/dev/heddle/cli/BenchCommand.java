@@ -38,6 +38,9 @@ final class BenchCommand extends Subcommand {
 
   @Override
   Report run(ProgressBar progress) throws Exception {
+    if (job().ranks() > 1) {
+      throw wrongUsage("run bench without mpirun or srun: a suite starts the ranks that it needs");
+    }
     var bench =
         new Bench(
             selection, quick, atLeastOne("--threads", threads), device.settings(), progress::show);

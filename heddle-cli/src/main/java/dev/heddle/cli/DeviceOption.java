@@ -33,7 +33,7 @@ final class DeviceOption {
       settings = settings.with("device", Json.name(choice));
     }
     if (settings.get("device").isPresent()) {
-      Heddle.builder().settings(settings).start().close();
+      Heddle.builder().settings(settings).cluster("none").start().close();
     }
     return settings;
   }

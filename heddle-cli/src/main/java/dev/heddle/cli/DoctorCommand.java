@@ -12,7 +12,7 @@ import picocli.CommandLine.Command;
 final class DoctorCommand extends Subcommand {
   @Override
   Report run(ProgressBar progress) {
-    return report(Examination.all());
+    return report(Examination.all(job()));
   }
 
   static Report report(List<Finding> findings) {

@@ -2,6 +2,7 @@ package dev.heddle.cli;
 
 import dev.heddle.Heddle;
 import dev.heddle.cli.Finding.Status;
+import dev.heddle.cli.ranks.Job;
 import dev.heddle.linalg.Blas;
 import dev.heddle.linalg.Ordering;
 import dev.heddle.linalg.TileKernels;
@@ -38,6 +39,7 @@ final class Examination {
           "memory-limit",
           "message-delay",
           "message-seed",
+          "mpi",
           "nvrtc",
           "rank-timeout",
           "resident-workers",
@@ -53,7 +55,7 @@ final class Examination {
 
   private Examination() {}
 
-  static List<Finding> all() {
+  static List<Finding> all(Job job) {
     var examination = new Examination();
     examination.java();
     examination.machine();
@@ -62,6 +64,7 @@ final class Examination {
     examination.memory();
     examination.libraries();
     examination.findings.addAll(DeviceExamination.all(examination.machine));
+    examination.findings.addAll(RankExamination.all(examination.machine, job));
     return examination.findings;
   }
 

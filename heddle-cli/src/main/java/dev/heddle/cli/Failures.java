@@ -1,5 +1,7 @@
 package dev.heddle.cli;
 
+import dev.heddle.cluster.ClusterException;
+import dev.heddle.graph.GraphCancelledException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
@@ -7,6 +9,13 @@ import java.nio.file.NoSuchFileException;
 /** Puts what was thrown into words for a user. */
 final class Failures {
   private Failures() {}
+
+  /** Returns whether this may be no more than the echo of what went wrong on another rank. */
+  static boolean isKnockOn(Throwable failure) {
+    return failure instanceof ClusterException
+        || failure instanceof GraphCancelledException
+        || failure.getCause() instanceof ClusterException;
+  }
 
   static String describe(Throwable failure) {
     String message = failure.getMessage();

@@ -2,10 +2,13 @@ package dev.heddle.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.heddle.mpi.Launch;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
+import java.io.OutputStream;
 import java.io.PrintStream;
 import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.nio.charset.Charset;
 import java.util.Locale;
 import java.util.Objects;
@@ -13,6 +16,7 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
 
@@ -49,9 +53,14 @@ public final class Main {
   /** Runs one command and exits. */
   public static void main(String[] arguments) {
     adoptLaunchersStandardError();
+    System.exit(runProcess(new FileOutputStream(FileDescriptor.out), arguments));
+  }
+
+  /** Runs the one command of this process, and returns its exit status. */
+  static int runProcess(OutputStream output, String... arguments) {
     Locale.setDefault(Locale.ROOT); // The messages are English, so their numbers are too.
-    var out = new PrintWriter(new FileOutputStream(FileDescriptor.out), false, UTF_8);
-    System.exit(run(out, new PrintWriter(System.err, true, System.err.charset()), arguments));
+    var out = new PrintWriter(output, false, UTF_8);
+    return run(out, new PrintWriter(System.err, true, System.err.charset()), arguments);
   }
 
   /** Runs one command and returns its exit status. */
@@ -62,6 +71,7 @@ public final class Main {
             .setErr(err)
             .setExpandAtFiles(false)
             .setCaseInsensitiveEnumValuesAllowed(true)
+            .setExecutionStrategy(Main::execute)
             .setParameterExceptionHandler(Main::explainUsage);
     String release = Main.class.getPackage().getImplementationVersion();
     command.getCommandSpec().version("heddle " + Objects.requireNonNullElse(release, "unpackaged"));
@@ -74,17 +84,43 @@ public final class Main {
     return status;
   }
 
+  /**
+   * Returns whether this is a launcher's process other than the first. What all of them would say
+   * alike before they have joined, these leave unsaid. They also exit with 0, or the launcher would
+   * kill rank 0 before it has spoken; the job gets its status from rank 0.
+   */
+  static boolean leavesItToRank0() {
+    return Launch.of(System.getenv()).rank() != 0;
+  }
+
+  private static int execute(ParseResult parsed) {
+    boolean asksForHelp =
+        parsed.asCommandLineList().stream()
+            .anyMatch(level -> level.isUsageHelpRequested() || level.isVersionHelpRequested());
+    return asksForHelp && leavesItToRank0()
+        ? CommandLine.ExitCode.OK
+        : new CommandLine.RunLast().execute(parsed);
+  }
+
   private static int explainUsage(ParameterException wrong, String[] arguments) {
+    if (leavesItToRank0()) {
+      return CommandLine.ExitCode.OK;
+    }
     CommandLine command = wrong.getCommandLine();
-    PrintWriter err = command.getErr();
     if (arguments.length == 0) {
-      command.usage(err);
+      command.usage(command.getErr());
     } else {
-      err.println("heddle: " + wrong.getMessage());
-      UnmatchedArgumentException.printSuggestions(wrong, err);
-      err.println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
+      command.getErr().println("heddle: " + explain(wrong));
     }
     return CommandLine.ExitCode.USAGE;
+  }
+
+  /** Returns what is wrong, and where to read more. */
+  static String explain(ParameterException wrong) {
+    var suggestions = new StringWriter();
+    UnmatchedArgumentException.printSuggestions(wrong, new PrintWriter(suggestions));
+    String name = wrong.getCommandLine().getCommandSpec().qualifiedName();
+    return wrong.getMessage() + "\n" + suggestions + "See '" + name + " --help'.";
   }
 
   /**

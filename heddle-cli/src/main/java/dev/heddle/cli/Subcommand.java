@@ -1,6 +1,13 @@
 package dev.heddle.cli;
 
+import dev.heddle.cli.ranks.Ending;
+import dev.heddle.cli.ranks.Job;
+import dev.heddle.machine.Settings;
+import dev.heddle.mpi.Launch;
+import dev.heddle.mpi.MpiConnector;
 import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.time.Duration;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Model.CommandSpec;
@@ -10,8 +17,11 @@ import picocli.CommandLine.Spec;
 
 /**
  * What every command shares: it computes a {@link Report}, and this class prints it or the error.
+ * In a job of several ranks, that happens once, on rank 0.
  */
 abstract class Subcommand implements Callable<Integer> {
+  private static final Duration JOIN_LIMIT = Duration.ofMinutes(1);
+
   @SuppressWarnings("NullAway.Init") // Set by picocli.
   @Spec
   private CommandSpec spec;
@@ -21,6 +31,19 @@ abstract class Subcommand implements Callable<Integer> {
 
   @Option(names = "--stack-trace", order = 101, description = "On failure, show where it arose.")
   private boolean stackTrace;
+
+  private Job job = Job.alone();
+
+  /** Returns how many ranks to start on this host, unless a launcher has started this process. */
+  int localRanks() {
+    return 1;
+  }
+
+  /**
+   * Refuses what is cheap to refuse. It runs before {@link #run} on every rank, and before that in
+   * the process that starts local ranks, which alone knows where the standard streams lead.
+   */
+  void checkOptions() throws Exception {}
 
   /** Does the work. Whatever it throws becomes a short message and exit status 1. */
   abstract Report run(ProgressBar progress) throws Exception;
@@ -38,28 +61,81 @@ abstract class Subcommand implements Callable<Integer> {
     return value;
   }
 
+  /** Returns the processes that run this command. Each of them calls {@link #run}. */
+  final Job job() {
+    return job;
+  }
+
   @Override
   public final Integer call() {
-    PrintWriter out = spec.commandLine().getOut();
-    PrintWriter err = spec.commandLine().getErr();
-    Report report;
-    try (var progress = new ProgressBar(err, !json && ProgressBar.onTerminal())) {
-      report = run(progress);
-    } catch (ParameterException wrongUsage) {
-      throw wrongUsage;
-    } catch (Exception | Error failure) {
-      err.println("heddle: " + Failures.describe(failure));
-      if (stackTrace) {
-        failure.printStackTrace(err);
+    try {
+      Launch launch = Launch.of(System.getenv());
+      if (!launch.isJob() && localRanks() > 1) {
+        checkOptions();
+        return new LocalRanks(spec.commandLine(), stackTrace).run(localRanks());
       }
-      return ExitCode.SOFTWARE;
+      if (launch.size() > 1) {
+        job = join(Settings.load());
+      }
+      boolean watched = !json && job.rank() == 0 && ProgressBar.onTerminal();
+      var progress = new ProgressBar(spec.commandLine().getErr(), watched);
+      return job.run(
+          () -> attempt(progress),
+          ending -> {
+            progress.close();
+            print(ending);
+          });
+    } catch (Exception | Error failure) {
+      if (failure.getCause() instanceof Launch.ForeignLauncherException && Main.leavesItToRank0()) {
+        return ExitCode.OK;
+      }
+      Ending ending = ending(failure);
+      print(ending);
+      return ending.status();
     }
-    out.println(json ? Json.write(report.json()) : report.text().stripTrailing());
-    out.flush();
-    if (report.failure() != null) {
-      err.println("heddle: " + report.failure());
-      return ExitCode.SOFTWARE;
+  }
+
+  private static Job join(Settings settings) {
+    return settings.get("cluster").filter("none"::equalsIgnoreCase).isPresent()
+        ? Job.alone()
+        : Job.over(
+            new MpiConnector().connect(settings.getDuration("rank-timeout").orElse(JOIN_LIMIT)));
+  }
+
+  private Ending attempt(ProgressBar progress) {
+    try {
+      checkOptions();
+      Report report = run(progress);
+      String output = json ? Json.write(report.json()) : report.text().stripTrailing();
+      String failure = report.failure();
+      return failure == null
+          ? new Ending(ExitCode.OK, output, "", false)
+          : new Ending(ExitCode.SOFTWARE, output, failure, false);
+    } catch (Exception | Error failure) {
+      return ending(failure);
     }
-    return ExitCode.OK;
+  }
+
+  private Ending ending(Throwable failure) {
+    if (failure instanceof ParameterException wrong) {
+      return new Ending(ExitCode.USAGE, "", Main.explain(wrong), false);
+    }
+    var complaint = new StringWriter().append(Failures.describe(failure));
+    if (stackTrace) {
+      failure.printStackTrace(new PrintWriter(complaint.append('\n')));
+    }
+    return new Ending(
+        ExitCode.SOFTWARE, "", complaint.toString().stripTrailing(), Failures.isKnockOn(failure));
+  }
+
+  private void print(Ending ending) {
+    if (!ending.output().isEmpty()) {
+      spec.commandLine().getOut().println(ending.output());
+      spec.commandLine().getOut().flush();
+    }
+    if (!ending.complaint().isEmpty()) {
+      spec.commandLine().getErr().println("heddle: " + ending.complaint());
+      spec.commandLine().getErr().flush();
+    }
   }
 }

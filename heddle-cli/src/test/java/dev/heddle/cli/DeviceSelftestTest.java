@@ -2,6 +2,7 @@ package dev.heddle.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.heddle.cli.ranks.Job;
 import dev.heddle.cli.selftest.Check;
 import dev.heddle.cli.selftest.Checks;
 import dev.heddle.machine.Settings;
@@ -18,9 +19,14 @@ import org.junit.jupiter.api.Test;
 class DeviceSelftestTest {
   private static List<String> outcomes(Settings settings) throws InterruptedException {
     List<Check> checks =
-        Checks.all(settings).stream().filter(check -> check.name().startsWith("device.")).toList();
+        Checks.all(settings, false).stream()
+            .filter(check -> check.name().startsWith("device."))
+            .toList();
     var hidden = new ProgressBar(new PrintWriter(Writer.nullWriter()), false);
-    return SelftestCommand.runAll(checks, Duration.ofMinutes(1), hidden).text().lines().toList();
+    return SelftestCommand.runAll(Job.alone(), checks, Duration.ofMinutes(1), hidden)
+        .text()
+        .lines()
+        .toList();
   }
 
   @Test

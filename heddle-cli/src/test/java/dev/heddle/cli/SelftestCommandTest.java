@@ -2,6 +2,7 @@ package dev.heddle.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.heddle.cli.ranks.Job;
 import dev.heddle.cli.selftest.Check;
 import java.io.PrintWriter;
 import java.io.Writer;
@@ -14,7 +15,7 @@ import org.junit.jupiter.api.Test;
 class SelftestCommandTest {
   private static Report run(Duration limit, Check... checks) throws InterruptedException {
     var hidden = new ProgressBar(new PrintWriter(Writer.nullWriter()), false);
-    return SelftestCommand.runAll(List.of(checks), limit, hidden);
+    return SelftestCommand.runAll(Job.alone(), List.of(checks), limit, hidden);
   }
 
   @Test

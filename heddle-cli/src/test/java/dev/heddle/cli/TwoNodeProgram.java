@@ -37,7 +37,7 @@ final class TwoNodeProgram {
   private TwoNodeProgram() {}
 
   public static void main(String[] arguments) throws Exception {
-    List<Check> checks = new ArrayList<>(Checks.all(Settings.empty()));
+    List<Check> checks = new ArrayList<>(Checks.all(Settings.empty(), false));
     checks.removeIf(check -> !check.name().startsWith("memory."));
     checks.add(new Check("the topology", TwoNodeProgram::topology));
     checks.add(new Check("bound workers", TwoNodeProgram::workers));
@@ -53,7 +53,7 @@ final class TwoNodeProgram {
   }
 
   private static Check named(String name) {
-    return Checks.all(Settings.empty()).stream()
+    return Checks.all(Settings.empty(), false).stream()
         .filter(check -> check.name().equals(name))
         .findAny()
         .orElseThrow();

@@ -1,12 +1,20 @@
 package dev.heddle.cli.selftest;
 
+import dev.heddle.Heddle;
+
 /**
  * A piece of real work with a known answer. It passes by returning.
  *
  * @param name an area and a behaviour, such as {@code queue.steal}
+ * @param spansRanks whether every rank of a job runs it, rather than one on each host
  * @param body the work; it opens and closes whatever it needs
  */
-public record Check(String name, Body body) {
+public record Check(String name, boolean spansRanks, Body body) {
+  /** Makes a check of one process. */
+  public Check(String name, Body body) {
+    this(name, false, body);
+  }
+
   /** The work of a check. */
   @FunctionalInterface
   public interface Body {
@@ -21,6 +29,11 @@ public record Check(String name, Body body) {
     Skipped(String reason) {
       super(reason);
     }
+  }
+
+  /** Returns a builder of a runtime that stays out of this process's job. */
+  static Heddle.Builder alone() {
+    return Heddle.builder().cluster("none");
   }
 
   /** Fails the running check, saying what went wrong, unless the condition holds. */

@@ -8,14 +8,20 @@ import java.util.List;
 public final class Checks {
   private Checks() {}
 
-  /** Returns the checks in the order in which they run, lowest layer first. */
-  public static List<Check> all(Settings deviceSettings) {
+  /**
+   * Returns the checks in the order in which they run, lowest layer first.
+   *
+   * @param inJob whether this process is one of several ranks
+   */
+  public static List<Check> all(Settings deviceSettings, boolean inJob) {
+    var ranks = new RankChecks(deviceSettings, inJob);
     List<Check> checks = new ArrayList<>();
     checks.addAll(MemoryChecks.all());
     checks.addAll(QueueChecks.all());
     checks.addAll(CopyChecks.all());
     checks.addAll(GraphChecks.all());
     checks.addAll(new DeviceChecks(deviceSettings).all());
+    checks.addAll(ClusterChecks.all(ranks));
     return checks;
   }
 }

@@ -34,7 +34,7 @@ final class DeviceChecks {
   static final Grid GRID = Grid.of(2, 32);
 
   /** Enough for every check, and little enough for a card that others use too. */
-  private static final long MEMORY_BYTES = 64L << 20;
+  static final long MEMORY_BYTES = 64L << 20;
 
   private static final int HOT_CALLS = 300_000;
 
@@ -76,12 +76,8 @@ final class DeviceChecks {
 
   /** Skips the check only if every device does. */
   private void onEveryDevice(long memoryBytes, OnDevice work) throws Exception {
-    try (Heddle heddle = Heddle.builder().settings(settings).deviceMemory(memoryBytes).start()) {
-      var skipped =
-          new Check.Skipped(
-              settings.get("device").filter("none"::equalsIgnoreCase).isPresent()
-                  ? "the choice of device is none"
-                  : "no device was found: heddle doctor says why");
+    try (Heddle heddle = Check.alone().settings(settings).deviceMemory(memoryBytes).start()) {
+      Check.Skipped skipped = noDevice(settings);
       boolean ran = false;
       for (Device device : heddle.devices()) {
         try {
@@ -98,6 +94,13 @@ final class DeviceChecks {
         throw skipped;
       }
     }
+  }
+
+  static Check.Skipped noDevice(Settings settings) {
+    return new Check.Skipped(
+        settings.get("device").filter("none"::equalsIgnoreCase).isPresent()
+            ? "the choice of device is none"
+            : "no device was found: heddle doctor says why");
   }
 
   /** Fails the check at the first number that is not as expected. */

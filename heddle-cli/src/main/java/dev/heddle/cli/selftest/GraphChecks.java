@@ -56,7 +56,7 @@ final class GraphChecks {
     return new Check(
         name,
         () -> {
-          try (Heddle heddle = Heddle.start();
+          try (Heddle heddle = Check.alone().start();
               Graph graph = heddle.graph()) {
             work.accept(graph);
           }
@@ -128,7 +128,7 @@ final class GraphChecks {
   }
 
   private static double harmonicSum(int workers) {
-    try (Heddle heddle = Heddle.builder().threads(workers).start();
+    try (Heddle heddle = Check.alone().threads(workers).start();
         Graph graph = heddle.graph()) {
       Parcel<Double> sum = graph.value(0.0);
       Use<Double> add = reduce(sum, Double::sum);
@@ -178,7 +178,7 @@ final class GraphChecks {
   }
 
   private static void deadline() {
-    try (Heddle heddle = Heddle.start();
+    try (Heddle heddle = Check.alone().start();
         Graph graph = heddle.graph(Duration.ofMillis(200))) {
       graph.task("endless").after(new CompletableFuture<Void>()).run(() -> {});
       graph.await();

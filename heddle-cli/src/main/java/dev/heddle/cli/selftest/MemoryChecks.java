@@ -131,7 +131,7 @@ final class MemoryChecks {
   private static void ownedParcels(int first, int last) {
     record Key(int owner, int writer, long bytes) {}
     Map<Key, Residency> found = new ConcurrentHashMap<>();
-    try (Heddle heddle = Heddle.builder().settings(Settings.empty()).start();
+    try (Heddle heddle = Check.alone().settings(Settings.empty()).start();
         Graph graph = heddle.graph()) {
       var parcels =
           graph
@@ -161,7 +161,7 @@ final class MemoryChecks {
   private static void pool() {
     int count = 10_000;
     Layout layout = Layout.bytes(4096);
-    try (Heddle heddle = Heddle.builder().memoryLimit(1 << 20).start();
+    try (Heddle heddle = Check.alone().memoryLimit(1 << 20).start();
         Graph graph = heddle.graph()) {
       var links = graph.dataSpace("link", Integer.class, _ -> layout);
       for (int i = 0; i < count; i++) {
