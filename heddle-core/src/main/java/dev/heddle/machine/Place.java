@@ -4,21 +4,23 @@ import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where data lives and tasks run: a rank's host as a whole, one of its NUMA nodes, or one of its
+ * Where data lives and tasks run: a rank as a whole, its host, one of its NUMA nodes, or one of its
  * devices. A place that names no rank leaves the rank open. Immutable.
  */
 public final class Place {
   private static final int NONE = -1;
-  private static final Place HOST = new Place(NONE, NONE, NONE);
+  private static final Place HOST = new Place(NONE, NONE, NONE, false);
 
   private final int rank;
   private final int node;
   private final int device;
+  private final boolean wholeRank;
 
-  private Place(int rank, int node, int device) {
+  private Place(int rank, int node, int device, boolean wholeRank) {
     this.rank = rank;
     this.node = node;
     this.device = device;
+    this.wholeRank = wholeRank;
   }
 
   /** Returns the host: any of its workers, and any of its memory. */
@@ -35,7 +37,7 @@ public final class Place {
     if (id < 0) {
       throw new IllegalArgumentException("A NUMA node's id cannot be negative: " + id);
     }
-    return new Place(NONE, id, NONE);
+    return new Place(NONE, id, NONE, false);
   }
 
   /**
@@ -47,16 +49,17 @@ public final class Place {
     if (index < 0) {
       throw new IllegalArgumentException("A device's index cannot be negative: " + index);
     }
-    return new Place(NONE, NONE, index);
+    return new Place(NONE, NONE, index, false);
   }
 
   /**
-   * Returns the host of a rank. Ranks are numbered from 0.
+   * Returns anywhere on a rank, its host or a device, as the scheduler likes. Ranks are numbered
+   * from 0.
    *
    * @throws IllegalArgumentException if {@code rank} is negative
    */
   public static Place rank(int rank) {
-    return HOST.onRank(rank);
+    return new Place(NONE, NONE, NONE, true).onRank(rank);
   }
 
   /**
@@ -68,7 +71,7 @@ public final class Place {
     if (rank < 0) {
       throw new IllegalArgumentException("A rank cannot be negative: " + rank);
     }
-    return new Place(rank, node, device);
+    return new Place(rank, node, device, wholeRank);
   }
 
   /** Returns the rank, or nothing if this place names none. */
@@ -76,12 +79,12 @@ public final class Place {
     return rank == NONE ? OptionalInt.empty() : OptionalInt.of(rank);
   }
 
-  /** Returns the NUMA node's id, or nothing for a device or the host as a whole. */
+  /** Returns the NUMA node's id, or nothing for any other place. */
   public OptionalInt nodeId() {
     return node == NONE ? OptionalInt.empty() : OptionalInt.of(node);
   }
 
-  /** Returns the device's index, or nothing for the host and its nodes. */
+  /** Returns the device's index, or nothing for any other place. */
   public OptionalInt deviceIndex() {
     return device == NONE ? OptionalInt.empty() : OptionalInt.of(device);
   }
@@ -91,7 +94,8 @@ public final class Place {
     return other instanceof Place place
         && place.rank == rank
         && place.node == node
-        && place.device == device;
+        && place.device == device
+        && place.wholeRank == wholeRank;
   }
 
   @Override
@@ -101,10 +105,10 @@ public final class Place {
 
   @Override
   public String toString() {
-    if (device == NONE && node == NONE) {
-      return rank == NONE ? "host" : "rank " + rank;
+    if (wholeRank) {
+      return "rank " + rank;
     }
-    String part = device == NONE ? "node " + node : "device " + device;
+    String part = device != NONE ? "device " + device : node != NONE ? "node " + node : "host";
     return rank == NONE ? part : part + " of rank " + rank;
   }
 }

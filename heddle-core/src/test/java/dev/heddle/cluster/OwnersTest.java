@@ -50,7 +50,8 @@ class OwnersTest {
     assertThat(Place.device(1).onRank(2))
         .hasToString("device 1 of rank 2")
         .isNotEqualTo(Place.device(1));
-    assertThat(Place.host().onRank(0)).isEqualTo(Place.rank(0)).isNotEqualTo(Place.host());
+    assertThat(Place.host().onRank(0)).hasToString("host of rank 0").isNotEqualTo(Place.rank(0));
+    assertThat(Place.rank(0).onRank(3)).isEqualTo(Place.rank(3)).hasToString("rank 3");
     assertThat(Place.node(0).rankId()).isEmpty();
   }
 }
