@@ -7,13 +7,17 @@ import java.util.Arrays;
  *
  * <p>Every column starts as a group. From the leaves up, a group joins its parent's whenever the
  * zeros that this stores cost less than keeping it apart. Columns with nested patterns store none,
- * so the exact supernodes form by the same rule that amalgamates them.
+ * so the exact supernodes form by the same rule that amalgamates them. Wide siblings all stay
+ * apart, however: the one that joined would have to wait for the others' subtrees.
  */
 public final class Supernodes {
   // The costs of a choice, in the time of one flop of a dense product.
   private static final double COST_OF_A_GROUP = 8_000;
   private static final double COST_OF_A_SCATTERED_ENTRY = 40;
   private static final double COST_OF_A_STORED_ZERO = 80;
+
+  /** From this many columns on, a group is an efficient source of updates by itself. */
+  private static final int WIDE = 64;
 
   /** The original index of each column. */
   final int[] order;
@@ -89,7 +93,14 @@ public final class Supernodes {
     for (int column = 0; column < size; column++) {
       joined[column] = column;
       width[column] = 1;
+      int wideChildren = 0;
       for (int child = firstChild[column]; child >= 0; child = nextSibling[child]) {
+        wideChildren += width[child] >= WIDE ? 1 : 0;
+      }
+      for (int child = firstChild[column]; child >= 0; child = nextSibling[child]) {
+        if (wideChildren > 1 && width[child] >= WIDE) {
+          continue;
+        }
         int childBelow = counts[child] - 1;
         int addedRows = width[column] + counts[column] - 1 - childBelow;
         long allZeros = zeros[column] + zeros[child] + (long) width[child] * addedRows;
