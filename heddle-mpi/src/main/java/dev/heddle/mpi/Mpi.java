@@ -28,7 +28,6 @@ final class Mpi {
   /** Room for any text that MPI returns. */
   static final int TEXT_BYTES = 8192;
 
-  private static final int MOST_PARAMETERS = 8;
   private static final MethodHandle WORDS =
       Linker.nativeLinker()
           .downcallHandle(
@@ -129,15 +128,28 @@ final class Mpi {
 
   /** Calls a function, and returns its code for the caller to look at. */
   int code(Call call, long... arguments) {
-    long[] a = Arrays.copyOf(arguments, MOST_PARAMETERS);
     MemorySegment function = functions.get(call);
     try {
-      return (int) WORDS.invokeExact(function, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]);
+      return (int)
+          WORDS.invokeExact(
+              function,
+              at(arguments, 0),
+              at(arguments, 1),
+              at(arguments, 2),
+              at(arguments, 3),
+              at(arguments, 4),
+              at(arguments, 5),
+              at(arguments, 6),
+              at(arguments, 7));
     } catch (RuntimeException | Error e) {
       throw e;
     } catch (Throwable e) {
       throw new AssertionError(call.symbol() + " threw a checked exception", e);
     }
+  }
+
+  private static long at(long[] arguments, int index) {
+    return index < arguments.length ? arguments[index] : 0;
   }
 
   ClusterException error(String what, int code) {

@@ -3,22 +3,46 @@ package dev.heddle.mpi;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.mpi.Mpi.Call;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import org.jspecify.annotations.Nullable;
 
 /** A communicator, with its incomplete requests in one dense array for {@code MPI_Testsome}. */
 final class MpiTransport implements Transport {
   /** Keeps the collector from freeing memory that MPI may still use. */
   private static final Queue<MpiTransport> ABANDONED = new ConcurrentLinkedQueue<>();
 
-  private record Operation(MemorySegment segment, boolean sending, Receipt receipt) {}
+  /** A send or a receive, and once it is complete, how it went. */
+  private static final class Operation {
+    final MemorySegment segment;
+    final boolean sending;
+    final Receipt receipt;
+    boolean complete;
+    int source;
+    int bytes;
+    @Nullable ClusterException error;
+
+    Operation(MemorySegment segment, boolean sending, Receipt receipt) {
+      this.segment = segment;
+      this.sending = sending;
+      this.receipt = receipt;
+    }
+
+    void tell() {
+      if (error != null) {
+        throw error;
+      }
+      receipt.received(source, bytes);
+    }
+  }
 
   private final World world;
   private final Mpi mpi;
@@ -28,6 +52,7 @@ final class MpiTransport implements Transport {
 
   // Owned by the thread that is using the transport. Operation n has request n.
   private final List<Operation> operations = new ArrayList<>();
+  private final Queue<Operation> ended = new ArrayDeque<>();
   private final MemorySegment word = Arena.ofAuto().allocate(JAVA_LONG);
   private MemorySegment requests = MemorySegment.NULL;
   private MemorySegment indices = MemorySegment.NULL;
@@ -103,14 +128,17 @@ final class MpiTransport implements Transport {
   @Override
   public boolean poll() {
     requireOpen();
-    List<Runnable> callbacks = collect();
-    callbacks.forEach(Runnable::run);
-    return !callbacks.isEmpty();
+    int count = collect();
+    for (int n = 0; n < count; n++) {
+      ended.remove().tell();
+    }
+    return count > 0;
   }
 
-  private List<Runnable> collect() {
+  /** Moves the operations that have completed to {@link #ended}, and returns how many there are. */
+  private int collect() {
     if (operations.isEmpty()) {
-      return List.of();
+      return ended.size();
     }
     int code =
         mpi.code(
@@ -124,38 +152,35 @@ final class MpiTransport implements Transport {
       throw mpi.error("MPI_Testsome", code);
     }
     int count = word.get(JAVA_INT, 0);
-    if (count <= 0) {
-      return List.of();
-    }
-    int[] done = indices.asSlice(0, (long) count * Integer.BYTES).toArray(JAVA_INT);
-    List<Runnable> callbacks = new ArrayList<>(count);
     for (int n = 0; n < count; n++) {
       long status = (long) n * abi.statusBytes();
+      Operation operation = operations.get(indices.getAtIndex(JAVA_INT, n));
+      operation.complete = true;
       int error = code == 0 ? 0 : statuses.get(JAVA_INT, status + abi.sourceOffset() + 8);
-      Operation operation = operations.get(done[n]);
       if (error != 0) {
-        throw mpi.error(operation.sending ? "A send" : "A receive", error);
-      }
-      if (!operation.sending) {
+        operation.error = mpi.error(operation.sending ? "A send" : "A receive", error);
+      } else if (!operation.sending) {
         mpi.run(Call.GET_COUNT, statuses.address() + status, abi.bytes(), word.address());
+        operation.source = statuses.get(JAVA_INT, status + abi.sourceOffset());
+        operation.bytes = word.get(JAVA_INT, 0);
       }
-      int source = statuses.get(JAVA_INT, status + abi.sourceOffset());
-      int bytes = word.get(JAVA_INT, 0);
-      callbacks.add(() -> operation.receipt.received(source, bytes));
+      ended.add(operation);
     }
-    Arrays.sort(done);
-    for (int n = count - 1; n >= 0; n--) {
-      int last = operations.size() - 1;
-      MemorySegment.copy(requests, offsetOf(last), requests, offsetOf(done[n]), abi.handleBytes());
-      operations.set(done[n], operations.get(last));
-      operations.removeLast();
+    for (int index = operations.size() - 1; count > 0; index--) {
+      if (operations.get(index).complete) {
+        int last = operations.size() - 1;
+        MemorySegment.copy(requests, offsetOf(last), requests, offsetOf(index), abi.handleBytes());
+        operations.set(index, operations.get(last));
+        operations.removeLast();
+        count--;
+      }
     }
-    return callbacks;
+    return ended.size();
   }
 
   @Override
   public void close() {
-    if (closed || operations.stream().anyMatch(Operation::sending)) {
+    if (closed || operations.stream().anyMatch(operation -> operation.sending)) {
       abandon();
       return;
     }

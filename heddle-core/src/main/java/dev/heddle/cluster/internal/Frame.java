@@ -2,6 +2,7 @@ package dev.heddle.cluster.internal;
 
 import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Transport;
+import java.lang.foreign.MemorySegment;
 
 /**
  * What one rank tells another under tag 0. Numbers are little-endian.
@@ -21,10 +22,16 @@ sealed interface Frame {
   /** Appends the kind and the components. */
   void write(Encoder out);
 
+  /** Returns the frame's last bytes, which {@link #write} leaves out to save copying them twice. */
+  default MemorySegment tail() {
+    return MemorySegment.NULL;
+  }
+
   static Frame read(Decoder in) {
     byte kind = in.readByte();
     return switch (kind) {
-      case Push.KIND -> new Push(in.readInt(), in.readBytes(), in.readBytes());
+      case Push.KIND ->
+          new Push(in.readInt(), in.readBytes(), MemorySegment.ofArray(in.readBytes()));
       case Offer.KIND -> new Offer(in.readInt(), in.readBytes(), in.readLong(), in.readLong());
       case Pull.KIND ->
           new Pull(
@@ -41,8 +48,8 @@ sealed interface Frame {
     };
   }
 
-  /** A message with its payload, which may be empty. */
-  record Push(int type, byte[] message, byte[] payload) implements Frame {
+  /** A message, with its payload as the tail. */
+  record Push(int type, byte[] message, MemorySegment tail) implements Frame {
     static final byte KIND = 1;
 
     @Override
@@ -50,7 +57,7 @@ sealed interface Frame {
       out.writeByte(KIND);
       out.writeInt(type);
       out.writeBytes(message);
-      out.writeBytes(payload);
+      out.writeInt((int) tail.byteSize());
     }
   }
 

@@ -1,7 +1,6 @@
 package dev.heddle.cluster.internal;
 
 import dev.heddle.cluster.ClusterException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -35,8 +34,8 @@ final class Inbox {
   }
 
   void accept(int source, Frame.Push push) {
-    link.peer(source).messageArrived(push.payload().length);
-    deliver(source, push.type(), push.message(), new Pushed(source, push.payload()));
+    link.peer(source).messageArrived(push.tail().byteSize());
+    deliver(source, push.type(), push.message(), new Pushed(source, push.tail()));
   }
 
   void accept(int source, Frame.Offer offer) {
@@ -52,20 +51,39 @@ final class Inbox {
     if (route == null) {
       throw new ClusterException("no message type has the id " + type);
     }
-    link.later(
-        () -> {
-          try {
-            route.deliver(source, message, payload);
-          } catch (Throwable e) {
-            String what = "handling " + route.type.name() + " from rank " + source;
-            messenger.fail(new ClusterException(what + " failed: " + e, e));
-          }
-          messenger.locked(
-              () -> {
-                link.peer(source).messageHandled();
-                link.sendCreditIfDue(source);
-              });
-        });
+    link.later(new Delivery(route, source, message, payload));
+  }
+
+  /** Returns the credit of a callback that has run, if it handled a message. Under the lock. */
+  void settle(Runnable callback) {
+    if (callback instanceof Delivery delivery) {
+      link.peer(delivery.source).messageHandled();
+      link.sendCreditIfDue(delivery.source);
+    }
+  }
+
+  private final class Delivery implements Runnable {
+    private final Route<?> route;
+    private final int source;
+    private final byte[] message;
+    private final Payload payload;
+
+    Delivery(Route<?> route, int source, byte[] message, Payload payload) {
+      this.route = route;
+      this.source = source;
+      this.message = message;
+      this.payload = payload;
+    }
+
+    @Override
+    public void run() {
+      try {
+        route.deliver(source, message, payload);
+      } catch (Throwable e) {
+        String what = "handling " + route.type.name() + " from rank " + source;
+        messenger.fail(new ClusterException(what + " failed: " + e, e));
+      }
+    }
   }
 
   private abstract class Held implements Payload {
@@ -100,10 +118,10 @@ final class Inbox {
   }
 
   private final class Pushed extends Held {
-    private final byte[] data;
+    private final MemorySegment data;
 
-    Pushed(int source, byte[] data) {
-      super(source, data.length);
+    Pushed(int source, MemorySegment data) {
+      super(source, data.byteSize());
       this.data = data;
     }
 
@@ -114,7 +132,7 @@ final class Inbox {
 
     @Override
     public CompletableFuture<Void> moveTo(MemorySegment target) {
-      takeInto(target).copyFrom(MemorySegment.ofArray(data));
+      takeInto(target).copyFrom(data);
       release();
       return CompletableFuture.completedFuture(null);
     }
@@ -128,7 +146,7 @@ final class Inbox {
     private void release() {
       messenger.locked(
           () -> {
-            link.peer(source).payloadReleased(data.length);
+            link.peer(source).payloadReleased(data.byteSize());
             link.sendCreditIfDue(source);
           });
     }
@@ -148,8 +166,10 @@ final class Inbox {
       if (exact.isNative()) {
         return pull(exact);
       }
-      MemorySegment staged = Arena.ofAuto().allocate(exact.byteSize());
-      return pull(staged).thenRun(() -> exact.copyFrom(staged));
+      Staging staging = new Staging(exact.byteSize());
+      return pull(staging.memory)
+          .thenRun(() -> exact.copyFrom(staging.memory))
+          .whenComplete((_, _) -> staging.free());
     }
 
     @Override

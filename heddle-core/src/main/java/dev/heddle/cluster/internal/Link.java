@@ -9,9 +9,8 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Frames over a transport, and the books of what is under way. Guarded by the messenger's lock.
@@ -23,6 +22,7 @@ final class Link {
   private static final int POSTED_RECEIVES = 8;
   private static final int SMALL_FRAME_BYTES = 256;
   private static final int MOST_SPARE_BUFFERS = Peer.MESSAGE_WINDOW;
+  private static final int LONGEST_REPORT_CHARS = 2000;
 
   /** Takes the frames that arrive, and throws {@link ClusterException} at a wrong one. */
   interface Sink {
@@ -36,64 +36,90 @@ final class Link {
 
   long finished;
 
-  private final Map<Integer, Peer> peers = new HashMap<>();
+  private final @Nullable Peer[] peers;
+  private final ArrayDeque<Listener> unposted = new ArrayDeque<>();
   private final Encoder encoder = new Encoder();
   private final ArrayDeque<MemorySegment> smallBuffers = new ArrayDeque<>();
   private final ArrayDeque<MemorySegment> largeBuffers = new ArrayDeque<>();
   private List<Runnable> callbacks = new ArrayList<>();
   private int framesSending;
   private int beatsSending;
+  private int reportsSending;
 
   Link(Transport transport) {
     this.transport = transport;
+    peers = new Peer[transport.size()];
   }
 
-  /** Returns the credits of a rank, which take no memory until it is first spoken to. */
+  /** Returns the credits of a rank, which are made when it is first spoken to. */
   Peer peer(int rank) {
-    return peers.computeIfAbsent(rank, _ -> new Peer());
+    Peer peer = peers[rank];
+    if (peer == null) {
+      peer = new Peer();
+      peers[rank] = peer;
+    }
+    return peer;
   }
 
+  /** Has frames received from the next {@link #poll} on. */
   void listen(Sink sink) {
     for (int count = 0; count < POSTED_RECEIVES; count++) {
-      MemorySegment buffer = Arena.ofAuto().allocate(Frame.MAX_BYTES);
-      listen(buffer, buffer.asByteBuffer(), sink);
+      unposted.add(new Listener(sink));
     }
   }
 
-  private void listen(MemorySegment buffer, ByteBuffer view, Sink sink) {
-    transport.receive(
-        Transport.ANY_RANK,
-        FRAME_TAG,
-        buffer,
-        (source, bytes) -> {
-          try {
-            Decoder in = new Decoder(view.clear().limit(bytes));
-            peer(source).readCredits(in);
-            Frame frame = Frame.read(in);
-            in.expectEnd();
-            finished += weight(frame);
-            sink.accept(source, frame);
-          } catch (ClusterException e) {
-            throw new ClusterException(
-                "a frame from rank " + source + " is refused: " + e.getMessage(), e);
-          }
-          listen(buffer, view, sink);
-        });
+  /** Polls the transport, and tells whether anything completed. */
+  boolean poll() {
+    // Posting a receive again waits until now, so as not to delay the answer to its last frame.
+    while (!unposted.isEmpty()) {
+      Listener listener = unposted.remove();
+      transport.receive(Transport.ANY_RANK, FRAME_TAG, listener.buffer, listener);
+    }
+    return transport.poll();
+  }
+
+  private final class Listener implements Transport.Receipt {
+    final MemorySegment buffer = Arena.ofAuto().allocate(Frame.MAX_BYTES);
+    private final ByteBuffer view = buffer.asByteBuffer();
+    private final Sink sink;
+
+    Listener(Sink sink) {
+      this.sink = sink;
+    }
+
+    @Override
+    public void received(int source, int bytes) {
+      unposted.add(this);
+      try {
+        Decoder in = new Decoder(view.clear().limit(bytes));
+        peer(source).readCredits(in);
+        Frame frame = Frame.read(in);
+        in.expectEnd();
+        finished += weight(frame);
+        sink.accept(source, frame);
+      } catch (ClusterException e) {
+        throw new ClusterException(
+            "a frame from rank " + source + " is refused: " + e.getMessage(), e);
+      }
+    }
   }
 
   void post(int target, Frame frame) {
     encoder.clear();
     peer(target).writeCredits(encoder);
     frame.write(encoder);
-    int bytes = encoder.size();
+    MemorySegment tail = frame.tail();
+    long bytes = encoder.size() + tail.byteSize();
     boolean small = bytes <= SMALL_FRAME_BYTES;
     ArrayDeque<MemorySegment> spares = small ? smallBuffers : largeBuffers;
     MemorySegment buffer =
         spares.isEmpty()
             ? Arena.ofAuto().allocate(small ? SMALL_FRAME_BYTES : Frame.MAX_BYTES)
             : spares.pop();
-    MemorySegment.copy(encoder.array(), 0, buffer, JAVA_BYTE, 0, bytes);
+    MemorySegment.copy(encoder.array(), 0, buffer, JAVA_BYTE, 0, encoder.size());
+    MemorySegment.copy(tail, 0, buffer, encoder.size(), tail.byteSize());
     int beats = frame instanceof Frame.Beat ? 1 : 0;
+    int reports = frame instanceof Frame.Failed ? 1 : 0;
     transport.send(
         target,
         FRAME_TAG,
@@ -101,6 +127,7 @@ final class Link {
         () -> {
           framesSending--;
           beatsSending -= beats;
+          reportsSending -= reports;
           if (spares.size() < MOST_SPARE_BUFFERS) {
             spares.push(buffer);
           }
@@ -108,6 +135,26 @@ final class Link {
     started += weight(frame);
     framesSending++;
     beatsSending += beats;
+    reportsSending += reports;
+  }
+
+  /** Tells every other rank of a failure, as far as the transport still works. */
+  void report(ClusterException failure) {
+    String text = String.valueOf(failure.getMessage());
+    Frame frame =
+        new Frame.Failed(text.substring(0, Math.min(text.length(), LONGEST_REPORT_CHARS)));
+    for (int other = 0; other < peers.length; other++) {
+      try {
+        if (other != transport.rank()) {
+          post(other, frame);
+        }
+      } catch (RuntimeException e) {
+        // That rank will miss this one's heartbeats instead.
+        if (failure.getSuppressed().length == 0) {
+          failure.addSuppressed(e);
+        }
+      }
+    }
   }
 
   private static int weight(Frame frame) {
@@ -138,6 +185,10 @@ final class Link {
 
   boolean isSending() {
     return framesSending > 0;
+  }
+
+  boolean isReporting() {
+    return reportsSending > 0;
   }
 
   /** Tells whether anything but a heartbeat waits for a poll. */

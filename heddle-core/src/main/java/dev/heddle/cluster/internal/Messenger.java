@@ -46,7 +46,9 @@ public final class Messenger implements AutoCloseable {
   private static final long TRANSFER_BURST_NANOS = 50_000;
 
   private static final long LONGEST_NAP_NANOS = 1_000_000;
-  private static final int LONGEST_REPORT_CHARS = 2000;
+
+  /** Outlasts a poll or a send, and so saves the 50 µs of being parked and woken. */
+  private static final int SPINS_FOR_LOCK = 200;
 
   /** Takes the messages of one type. */
   @FunctionalInterface
@@ -69,10 +71,12 @@ public final class Messenger implements AutoCloseable {
   }
 
   private final Transport transport;
+  private final Pool pool;
   private final Progress progress;
   private final ProgressSource source = new Source();
   private final Thread ticker;
   private final Inbox inbox;
+  private final AtomicInteger contenders = new AtomicInteger();
   private final AtomicInteger expectations = new AtomicInteger();
   private final CompletableFuture<ClusterException> failed = new CompletableFuture<>();
 
@@ -84,6 +88,7 @@ public final class Messenger implements AutoCloseable {
   private final Farewell farewell;
   private final Watch watch;
   private boolean heardSinceTick;
+  private boolean toldOfFailure;
 
   // Written under the lock.
   private volatile State state = State.NEW;
@@ -101,6 +106,7 @@ public final class Messenger implements AutoCloseable {
 
   Messenger(Transport transport, Pool pool, Duration patience, int pieceBytes) {
     this.transport = transport;
+    this.pool = pool;
     progress = pool.progress();
     link = new Link(transport);
     outbox = new Outbox(link);
@@ -131,7 +137,7 @@ public final class Messenger implements AutoCloseable {
 
   /** Begins to receive and to beat. */
   public void start() {
-    lock.lock();
+    acquire();
     try {
       if (state != State.NEW) {
         throw new IllegalStateException("A messenger starts once");
@@ -166,14 +172,22 @@ public final class Messenger implements AutoCloseable {
           "%s takes %d bytes, and at most %d fit outside a payload"
               .formatted(type.name(), encoded.length, MAX_MESSAGE_BYTES));
     }
-    Outbox.Outgoing outgoing = new Outbox.Outgoing(target, type.id(), encoded, payload);
+    if (payload.isNative() || payload.byteSize() <= Peer.MAX_PUSH_BYTES) {
+      return begin(new Outbox.Outgoing(target, type.id(), encoded, payload));
+    }
+    Staging staging = new Staging(payload.byteSize());
+    return begin(new Outbox.Outgoing(target, type.id(), encoded, staging.memory.copyFrom(payload)))
+        .whenComplete((_, _) -> staging.free());
+  }
+
+  private CompletableFuture<Void> begin(Outbox.Outgoing outgoing) {
     begin(outgoing.done, () -> outbox.add(outgoing));
     return outgoing.done;
   }
 
   /** Returns the number of messages that wait for credit, or whose payload is still here. */
   public int backlog() {
-    lock.lock();
+    acquire();
     try {
       return outbox.backlog();
     } finally {
@@ -183,7 +197,7 @@ public final class Messenger implements AutoCloseable {
 
   /** Returns what completes when a producer may go on: at once, or when a full backlog halves. */
   public CompletableFuture<Void> room() {
-    lock.lock();
+    acquire();
     try {
       return failure != null ? CompletableFuture.failedFuture(failure) : outbox.room();
     } finally {
@@ -218,7 +232,7 @@ public final class Messenger implements AutoCloseable {
    */
   @Override
   public void close() {
-    lock.lock();
+    acquire();
     try {
       if (state == State.NEW) {
         transport.abandon();
@@ -248,11 +262,11 @@ public final class Messenger implements AutoCloseable {
     long graceNanos = 5 * watch.tickNanos;
     while (state != State.CLOSED) {
       Runnable news;
-      lock.lock();
+      acquire();
       try {
         nap = pump() ? 0 : Math.min(2 * nap + 1000, LONGEST_NAP_NANOS);
         graceNanos -= failure != null ? nap : 0;
-        if (graceNanos <= 0 || (!link.isSending() && (failure != null || farewell.isQuiet()))) {
+        if (graceNanos <= 0 || mayLeave()) {
           release();
         }
         news = takeNews();
@@ -269,6 +283,13 @@ public final class Messenger implements AutoCloseable {
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
+  }
+
+  private boolean mayLeave() {
+    // Whoever told this rank of a failure is telling all, some of which may have left already.
+    return failure == null
+        ? farewell.isQuiet() && !link.isSending()
+        : toldOfFailure || !link.isReporting();
   }
 
   private void release() {
@@ -294,7 +315,8 @@ public final class Messenger implements AutoCloseable {
 
   /** Starts an operation, or fails its future, which nobody else has yet. */
   void begin(CompletableFuture<Void> done, Runnable operation) {
-    lock.lock();
+    boolean wasUnderWay;
+    acquire();
     try {
       if (failure != null) {
         done.completeExceptionally(failure);
@@ -303,24 +325,54 @@ public final class Messenger implements AutoCloseable {
       if (state == State.NEW || state == State.CLOSED) {
         throw new IllegalStateException("The messenger is not open");
       }
+      wasUnderWay = underWay;
       attempt(operation);
     } finally {
       lock.unlock();
     }
-    progress.wake();
+    keepPolling(wasUnderWay);
   }
 
   void locked(Runnable step) {
-    lock.lock();
+    boolean wasUnderWay;
+    acquire();
     try {
+      wasUnderWay = underWay;
       if (state != State.CLOSED) {
         attempt(step);
       }
     } finally {
       lock.unlock();
     }
-    if (underWay) {
+    keepPolling(wasUnderWay);
+  }
+
+  /**
+   * A worker polls by itself. Its wake would also put the next poll off, for good if it sends all
+   * the time; any other thread's shortens the naps of whoever polls.
+   */
+  private void keepPolling(boolean wasUnderWay) {
+    if (underWay && (!wasUnderWay || pool.currentWorker() == null)) {
       progress.wake();
+    }
+  }
+
+  /** Takes the lock ahead of a spinning poller, which would otherwise take it again and again. */
+  private void acquire() {
+    if (lock.tryLock()) {
+      return;
+    }
+    contenders.incrementAndGet();
+    try {
+      for (int spin = 0; spin < SPINS_FOR_LOCK; spin++) {
+        if (!lock.isLocked() && lock.tryLock()) {
+          return;
+        }
+        Thread.onSpinWait();
+      }
+      lock.lock();
+    } finally {
+      contenders.decrementAndGet();
     }
   }
 
@@ -345,23 +397,9 @@ public final class Messenger implements AutoCloseable {
       return;
     }
     String what = cause instanceof ClusterException ? cause.getMessage() : cause.toString();
-    String report = "Rank " + rank() + " reports: " + what;
-    ClusterException reported = new ClusterException(report, cause);
+    ClusterException reported = new ClusterException("Rank " + rank() + " reports: " + what, cause);
     stop(reported);
-    Frame frame =
-        new Frame.Failed(report.substring(0, Math.min(report.length(), LONGEST_REPORT_CHARS)));
-    for (int other = 0; other < size(); other++) {
-      try {
-        if (other != rank()) {
-          link.post(other, frame);
-        }
-      } catch (RuntimeException e) {
-        // That rank will miss this one's heartbeats instead.
-        if (reported.getSuppressed().length == 0) {
-          reported.addSuppressed(e);
-        }
-      }
-    }
+    link.report(reported);
   }
 
   private void stop(ClusterException cause) {
@@ -372,6 +410,7 @@ public final class Messenger implements AutoCloseable {
   }
 
   private void accept(int sender, Frame frame) {
+    toldOfFailure |= frame instanceof Frame.Failed;
     if (failure != null) {
       return;
     }
@@ -394,11 +433,11 @@ public final class Messenger implements AutoCloseable {
   private boolean pump() {
     boolean any = false;
     try {
-      any = transport.poll();
+      any = link.poll();
       if (!any && (pulls.isTransferring() || outbox.isTransferring())) {
         long start = System.nanoTime();
         while (!any && System.nanoTime() - start < TRANSFER_BURST_NANOS) {
-          any = transport.poll();
+          any = link.poll();
         }
       }
       if (failure == null) {
@@ -418,12 +457,18 @@ public final class Messenger implements AutoCloseable {
     }
     return () -> {
       callbacks.forEach(Runnable::run);
-      locked(() -> link.finished += callbacks.size());
+      locked(
+          () -> {
+            link.finished += callbacks.size();
+            callbacks.forEach(inbox::settle);
+          });
     };
   }
 
   private void keepWatch() {
     while (state != State.CLOSED) {
+      // A pending interrupt would make every tick instant, and the previous rank seem silent.
+      Thread.interrupted();
       LockSupport.parkNanos(this, watch.tickNanos);
       locked(
           () -> {
@@ -444,8 +489,7 @@ public final class Messenger implements AutoCloseable {
 
     @Override
     public @Nullable Runnable poll() {
-      // A spinning poller would take the lock again before a parked sender could wake.
-      if (lock.hasQueuedThreads() || !lock.tryLock()) {
+      if (contenders.get() > 0 || !lock.tryLock()) {
         return null;
       }
       try {

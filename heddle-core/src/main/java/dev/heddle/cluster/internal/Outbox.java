@@ -1,6 +1,5 @@
 package dev.heddle.cluster.internal;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Transport;
@@ -17,8 +16,6 @@ import org.jspecify.annotations.Nullable;
  * only to push it. Guarded by the messenger's lock.
  */
 final class Outbox {
-  private static final byte[] NO_BYTES = {};
-
   /** A message, from its send until its payload is free again. */
   static final class Outgoing {
     final CompletableFuture<Void> done = new CompletableFuture<>();
@@ -64,7 +61,7 @@ final class Outbox {
 
   /** Sends what a rank's credits now allow. */
   void resume(int rank) {
-    ArrayDeque<Outgoing> queue = waiting.get(rank);
+    ArrayDeque<Outgoing> queue = waiting.isEmpty() ? null : waiting.get(rank);
     if (queue == null) {
       return;
     }
@@ -85,11 +82,11 @@ final class Outbox {
   private boolean pushOrOffer(Outgoing outgoing) {
     long bytes = outgoing.payload.byteSize();
     if (link.peer(outgoing.target).trySpendPush(bytes)) {
-      byte[] copy = bytes == 0 ? NO_BYTES : outgoing.payload.toArray(JAVA_BYTE);
-      link.post(outgoing.target, new Frame.Push(outgoing.type, outgoing.message, copy));
+      link.post(outgoing.target, new Frame.Push(outgoing.type, outgoing.message, outgoing.payload));
       return true;
     }
     if (!outgoing.payload.isNative()) {
+      // It could have been pushed, so it is small: the messenger stages the others.
       outgoing.payload = Arena.ofAuto().allocate(bytes).copyFrom(outgoing.payload);
     }
     link.post(outgoing.target, new Frame.Offer(outgoing.type, outgoing.message, nextOffer, bytes));

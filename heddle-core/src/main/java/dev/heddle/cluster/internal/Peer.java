@@ -79,7 +79,10 @@ final class Peer {
     return bytes <= MAX_PUSH_BYTES && pushes.trySpend(charge(bytes));
   }
 
-  void messageArrived(int pushedBytes) {
+  void messageArrived(long pushedBytes) {
+    if (pushedBytes > MAX_PUSH_BYTES) {
+      throw new ClusterException("it pushes " + pushedBytes + " bytes at once");
+    }
     messages.arrive(1);
     pushes.arrive(charge(pushedBytes));
   }
@@ -88,7 +91,7 @@ final class Peer {
     messages.returned++;
   }
 
-  void payloadReleased(int pushedBytes) {
+  void payloadReleased(long pushedBytes) {
     pushes.returned += charge(pushedBytes);
   }
 

@@ -149,8 +149,9 @@ class MessengerTest {
 
   static Stream<Arguments> wrongFrames() {
     return Stream.of(
-        Arguments.of(new Frame.Push(7, new byte[4], new byte[0]), "no message type has the id 7"),
-        Arguments.of(new Frame.Push(HOP.id(), new byte[5], new byte[0]), "left over"),
+        Arguments.of(
+            new Frame.Push(7, new byte[4], MemorySegment.NULL), "no message type has the id 7"),
+        Arguments.of(new Frame.Push(HOP.id(), new byte[5], MemorySegment.NULL), "left over"),
         Arguments.of(new Frame.Offer(HOP.id(), new byte[4], 0, -1), "offers -1 bytes"),
         Arguments.of(new Frame.Pull(9, 0, 1, 1), "payload 9 is not on offer"),
         Arguments.of(new Frame.Verdict(true), "no verdict is due"));
