@@ -26,6 +26,10 @@
     </dependency>
     <dependency>
       <groupId>dev.heddle</groupId>
+      <artifactId>heddle-mpi</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.heddle</groupId>
       <artifactId>heddle-testkit-device</artifactId>
     </dependency>
   </dependencies>

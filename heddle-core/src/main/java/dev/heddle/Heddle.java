@@ -40,7 +40,8 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
   }
 
   /**
-   * Opens a graph, which the calling thread submits to and must close.
+   * Opens a graph, which the calling thread submits to and must close. It spans all ranks, which
+   * must open their graphs in the same order.
    *
    * @throws IllegalStateException if the runtime is closed, or the caller is a task that must not
    *     wait
@@ -52,6 +53,15 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
    * dev.heddle.graph.GraphTimeoutException}. The waiting thread runs no tasks, so it wakes on time.
    */
   Graph graph(Duration timeout);
+
+  /**
+   * Like {@link #graph()}, for this rank alone, whichever ranks its places name. It can use a
+   * shared parcel only if this rank has the contents, and what it writes no other rank sees.
+   */
+  Graph localGraph();
+
+  /** Like {@link #graph(Duration)}, for this rank alone. */
+  Graph localGraph(Duration timeout);
 
   /** Opens a graph, lets {@code builder} submit to it, waits for it and closes it. */
   default void run(Consumer<? super Graph> builder) {
@@ -65,8 +75,8 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
   Scope scope();
 
   /**
-   * Runs {@code body} for every index from {@code from} up to but excluding {@code to}, in
-   * parallel, and waits. Inside a task the loop runs in order on that task's worker.
+   * Runs {@code body} for every index from {@code from} up to but excluding {@code to}, in parallel
+   * on this rank, and waits. Inside a task the loop runs in order on that task's worker.
    *
    * @throws dev.heddle.graph.TaskFailedException if the body threw; later indices may not have run
    */

@@ -5,6 +5,7 @@ import dev.heddle.cluster.internal.Codecs;
 import dev.heddle.cluster.internal.Transports;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.graph.GraphCancelledException;
+import dev.heddle.graph.GraphMismatchException;
 import dev.heddle.machine.Settings;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -121,6 +122,7 @@ final class InProcessJob<T extends @Nullable Object> {
   private static boolean isEcho(Throwable failure) {
     return failure instanceof ClusterException
         || failure instanceof GraphCancelledException
+        || failure instanceof GraphMismatchException
         || failure.getCause() instanceof ClusterException;
   }
 }

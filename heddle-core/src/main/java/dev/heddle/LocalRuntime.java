@@ -119,10 +119,16 @@ final class LocalRuntime extends Store implements Heddle {
     BufferPool buffers = new BufferPool(pool.workers(), memoryLimit, topology);
     List<Integer> nodes = topology.nodes().stream().map(NumaNode::id).toList();
     int tasks = window.orElse(Math.max(MIN_WINDOW, WINDOW_PER_WORKER * pool.workers()));
-    Places places = new Places(nodes, () -> Devices.open(device, settings, pool, topology));
+    Places places =
+        new Places(
+            transport == null ? 0 : transport.rank(),
+            transport == null ? 1 : transport.size(),
+            nodes,
+            () -> Devices.open(device, settings, pool, topology));
     Ranks ranks =
         transport == null ? null : new Ranks(new Messenger(transport, pool, rankTimeout), codecs);
-    return new LocalRuntime(queue, new Engine(queue, buffers, places, tasks, watchdog), ranks);
+    return new LocalRuntime(
+        queue, new Engine(queue, buffers, places, tasks, watchdog, ranks), ranks);
   }
 
   private static String deviceChoice(Settings settings) {
@@ -156,12 +162,22 @@ final class LocalRuntime extends Store implements Heddle {
 
   @Override
   public Graph graph() {
-    return engine.open(null);
+    return engine.open(null, false);
+  }
+
+  @Override
+  public Graph localGraph() {
+    return engine.open(null, true);
+  }
+
+  @Override
+  public Graph localGraph(Duration timeout) {
+    return engine.open(Objects.requireNonNull(timeout, "timeout"), true);
   }
 
   @Override
   public Graph graph(Duration timeout) {
-    return engine.open(Objects.requireNonNull(timeout, "timeout"));
+    return engine.open(Objects.requireNonNull(timeout, "timeout"), false);
   }
 
   @Override
@@ -215,7 +231,9 @@ final class LocalRuntime extends Store implements Heddle {
         engine.residentTasksRun(),
         places.devicesAreOpen() ? places.deviceData().evictions() : 0,
         buffers.usedBytes(),
-        buffers.peakBytes());
+        buffers.peakBytes(),
+        engine.messagesSent(),
+        engine.bytesSent());
   }
 
   /** Ends the work of all ranks, so that none waits for this one. Any thread. */

@@ -1,5 +1,6 @@
 package dev.heddle;
 
+import dev.heddle.graph.Graph;
 import dev.heddle.graph.TaskFailedException;
 import dev.heddle.graph.internal.Engine;
 import java.util.Objects;
@@ -39,15 +40,15 @@ final class ParallelLoop {
       return;
     }
     AtomicBoolean failed = new AtomicBoolean();
-    heddle.run(
-        graph -> {
-          for (long next = from; next < to && !failed.get(); next = endOf(next, to, grain)) {
-            long first = next;
-            graph
-                .task(TASK_NAME, first)
-                .run(() -> runUnlessFailed(body, first, endOf(first, to, grain), failed));
-          }
-        });
+    try (Graph graph = heddle.localGraph()) {
+      for (long next = from; next < to && !failed.get(); next = endOf(next, to, grain)) {
+        long first = next;
+        graph
+            .task(TASK_NAME, first)
+            .run(() -> runUnlessFailed(body, first, endOf(first, to, grain), failed));
+      }
+      graph.await();
+    }
   }
 
   private static void runUnlessFailed(

@@ -1,6 +1,6 @@
 package dev.heddle;
 
-/** A runtime's counters at one moment. They may lag while graphs are running. Immutable. */
+/** One rank's counters at one moment. They may lag while graphs are running. Immutable. */
 public final class Statistics {
   private final long tasks;
   private final long launchTasks;
@@ -8,6 +8,8 @@ public final class Statistics {
   private final long evictions;
   private final long usedBytes;
   private final long peakBytes;
+  private final long sentMessages;
+  private final long sentBytes;
 
   Statistics(
       long tasks,
@@ -15,7 +17,11 @@ public final class Statistics {
       long residentTasks,
       long evictions,
       long usedBytes,
-      long peakBytes) {
+      long peakBytes,
+      long sentMessages,
+      long sentBytes) {
+    this.sentMessages = sentMessages;
+    this.sentBytes = sentBytes;
     this.launchTasks = launchTasks;
     this.residentTasks = residentTasks;
     this.evictions = evictions;
@@ -52,6 +58,16 @@ public final class Statistics {
   /** Returns the highest {@link #usedBytes} so far, to within 128 KiB for each worker. */
   public long peakBytes() {
     return peakBytes;
+  }
+
+  /** Returns how many messages this rank's graphs have sent to ranks. */
+  public long sentMessages() {
+    return sentMessages;
+  }
+
+  /** Returns the bytes of parcels in the {@link #sentMessages}. */
+  public long sentBytes() {
+    return sentBytes;
   }
 
   @Override

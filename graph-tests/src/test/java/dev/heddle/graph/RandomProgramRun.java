@@ -25,8 +25,6 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BinaryOperator;
@@ -49,14 +47,17 @@ final class RandomProgramRun {
   /** How many bodies started while another was running. */
   final AtomicInteger overlaps = new AtomicInteger();
 
+  final AtomicInteger bodies = new AtomicInteger();
+
   private final AtomicInteger running = new AtomicInteger();
   private final Graph graph;
+  private final int ranks;
   private final List<Device> devices;
 
   /** Where the tasks that may run on a device leave what they saw. */
   private final DataSpace<Integer, MemorySegment> hashes;
 
-  private final Set<Integer> offered = ConcurrentHashMap.newKeySet();
+  private final List<Work> all = new ArrayList<>();
   private final DataSpace<Integer, MemorySegment> natives;
   private final DataSpace<Integer, MemorySegment> once;
   private final List<Parcel<Affine>> objects;
@@ -65,7 +66,14 @@ final class RandomProgramRun {
 
   /** Runs the program on {@code graph}, with its rewritable parcels in {@code scope}. */
   RandomProgramRun(RandomProgram program, Graph graph, Scope scope, List<Device> devices) {
+    this(program, graph, scope, devices, 1);
+  }
+
+  /** The same on several ranks, where most tasks and parcels get a place. */
+  RandomProgramRun(
+      RandomProgram program, Graph graph, Scope scope, List<Device> devices, int ranks) {
     this.graph = graph;
+    this.ranks = ranks;
     this.devices = devices;
     hashes = graph.dataSpace("hash", Integer.class, _ -> Layout.longs(1)).once();
     seen = new long[program.tasks];
@@ -74,6 +82,10 @@ final class RandomProgramRun {
     objects = List.of(scope.value(Affine.ZERO), scope.value(Affine.ZERO));
     Layout table = Layout.longs(2, TILES);
     columns = scope.tiles("columns", table.allocate(Arena.ofAuto()), table, 2, 1);
+    if (ranks > 1) {
+      natives.owner(key -> key == 0 ? Place.host() : rankOf(key));
+      once.owner(key -> key % 7 == 0 ? Place.host() : rankOf(key));
+    }
     for (RandomProgram.Step step : program.steps) {
       switch (step) {
         case Work work -> submit(work);
@@ -84,13 +96,17 @@ final class RandomProgramRun {
         case RandomProgram.Await _ -> answers.add(await());
       }
     }
-    for (int id : offered) {
+    for (int id : all.stream().filter(this::isOffered).map(Work::id).toList()) {
       try {
         seen[id] = graph.get(hashes.at(id)).get(JAVA_LONG, 0);
       } catch (TaskFailedException skipped) {
         seen[id] = failed(skipped, 0L);
       }
     }
+  }
+
+  private Place rankOf(int number) {
+    return Place.rank(Math.floorMod(RandomProgram.mix(seen.length, number), ranks));
   }
 
   private Affine get(int parcel) {
@@ -111,7 +127,7 @@ final class RandomProgramRun {
   }
 
   private static <T> T failed(TaskFailedException failure, T answer) {
-    if (failure.getCause() instanceof ArithmeticException) {
+    if (failure.getCause().toString().equals("java.lang.ArithmeticException: planned")) {
       return answer;
     }
     throw failure;
@@ -123,6 +139,7 @@ final class RandomProgramRun {
   }
 
   private void submit(Work work) {
+    all.add(work);
     Task task = graph.task("ordered", work.id());
     if (work.link() >= 0) {
       task.after(submitted.get(work.link()));
@@ -131,7 +148,11 @@ final class RandomProgramRun {
   }
 
   private void submit(List<Work> members) {
+    all.addAll(members);
     TaskSpace<Work> space = graph.taskSpace("keyed", Work.class);
+    if (ranks > 1 && members.size() % 2 == 0) {
+      space.owner(work -> rankOf(-work.id()));
+    }
     space.define(
         (work, task) -> {
           task.then(() -> space.createAll(createdBy(work.id(), members)));
@@ -147,7 +168,10 @@ final class RandomProgramRun {
   private Task describe(Work work, Task task) {
     List<Access<Object>> accesses = work.uses().stream().map(use -> task.use(use(use))).toList();
     task.priority(List.of(Priority.values()).get(work.flavour() % 4));
-    if (!devices.isEmpty() && work.flavour() >= 16 && RandomKernel.canRun(work)) {
+    if (ranks > 1 && work.id() % 3 > 0) {
+      task.at(rankOf(work.id()));
+    }
+    if (isOffered(work)) {
       return offer(work, task, accesses);
     }
     if (work.flavour() == 0) {
@@ -156,8 +180,11 @@ final class RandomProgramRun {
     return task.run(() -> body(work, accesses));
   }
 
+  private boolean isOffered(Work work) {
+    return !devices.isEmpty() && work.flavour() >= 16 && RandomKernel.canRun(work);
+  }
+
   private Task offer(Work work, Task task, List<Access<Object>> accesses) {
-    offered.add(work.id());
     Access<MemorySegment> hash = task.use(Use.write(hashes.at(work.id())));
     Object[] arguments = RandomKernel.arguments(work, accesses, hash);
     Place place = devices.get(work.id() % devices.size()).place();
@@ -218,6 +245,7 @@ final class RandomProgramRun {
     if (running.getAndIncrement() > 0) {
       overlaps.incrementAndGet();
     }
+    bodies.incrementAndGet();
     try {
       if (work.flavour() % 16 == 1) {
         // Lets a task that should have waited for this one overtake it.

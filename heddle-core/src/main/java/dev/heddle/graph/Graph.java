@@ -20,6 +20,10 @@ import java.util.concurrent.CompletableFuture;
  * are lost, unless other tasks are left waiting for tasks that it was to create. That, and any
  * other {@link GraphException} ends it: every later submission or wait throws the same.
  * Interrupting a waiting thread cancels the graph and leaves the thread's interrupt set.
+ *
+ * <p>On several ranks, every rank makes the same calls on a graph in the same order, {@link #close}
+ * included, and each task runs on one of them. Ranks that don't get a {@link
+ * GraphMismatchException}. Only {@link #cancel} may come from one rank alone.
  */
 public sealed interface Graph extends Scope permits OpenGraph {
   /** Starts describing an ordered task, whose dependencies follow from when it is submitted. */
@@ -72,6 +76,14 @@ public sealed interface Graph extends Scope permits OpenGraph {
    * @throws IllegalArgumentException for a {@code once} parcel or wrapped memory
    */
   void free(Parcel<?> parcel);
+
+  /**
+   * Frees the copies of a parcel that ranks have fetched to read it, each once the tasks submitted
+   * so far are done with it, without waiting. The rank that last wrote it keeps its own, and a
+   * later reader fetches it again. Otherwise such copies stay until the parcel is written or freed,
+   * or the graph closes. This does nothing on one rank, or for a {@code once} parcel.
+   */
+  void dropReplicas(Parcel<?> parcel);
 
   /**
    * Waits until every task so far has finished. More may be submitted afterwards.

@@ -4,7 +4,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A task threw; the cause is what it threw. If several did, this is the one submitted first, and
- * some of the others are suppressed in it.
+ * some of the others are suppressed in it. On another rank than the task's, the cause is a {@link
+ * dev.heddle.cluster.RemoteRankException}.
  */
 public final class TaskFailedException extends GraphException {
   private static final long serialVersionUID = 1;
@@ -12,9 +13,24 @@ public final class TaskFailedException extends GraphException {
   private final String taskName;
   private final transient @Nullable Object taskKey;
 
-  /** Makes the exception. */
+  private final int rank;
+
+  /** Makes the exception for a graph of one rank. */
   public TaskFailedException(String taskName, @Nullable Object taskKey, Throwable cause) {
-    super("Task " + taskName + (taskKey == null ? "" : "[" + taskKey + "]") + " failed: " + cause);
+    this(taskName, taskKey, 0, "", cause);
+  }
+
+  /** Makes the exception for a graph of several ranks. */
+  public TaskFailedException(String taskName, @Nullable Object taskKey, int rank, Throwable cause) {
+    this(taskName, taskKey, rank, " on rank " + rank, cause);
+  }
+
+  private TaskFailedException(
+      String taskName, @Nullable Object taskKey, int rank, String where, Throwable cause) {
+    super(
+        "Task %s%s failed%s: %s"
+            .formatted(taskName, taskKey == null ? "" : "[" + taskKey + "]", where, cause));
+    this.rank = rank;
     this.taskName = taskName;
     this.taskKey = taskKey;
     initCause(cause);
@@ -25,7 +41,15 @@ public final class TaskFailedException extends GraphException {
     return taskName;
   }
 
-  /** Returns the task's key, or null if it has none. */
+  /** Returns the rank that ran the task, or 0 if its graph has only one. */
+  public int rank() {
+    return rank;
+  }
+
+  /**
+   * Returns the task's key, or null if it has none. On another rank than the task's, a key that is
+   * neither an {@code Integer} nor a {@code Long} is its text.
+   */
   public @Nullable Object taskKey() {
     return taskKey;
   }

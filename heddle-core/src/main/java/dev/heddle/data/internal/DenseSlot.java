@@ -46,6 +46,11 @@ public final class DenseSlot extends NativeSlot {
   }
 
   @Override
+  public void abandon() {
+    twinIn(scope(), layout).takeOver(this);
+  }
+
+  @Override
   public boolean forget() {
     boolean hadSpace = super.forget();
     if (hadSpace) {
@@ -169,7 +174,7 @@ public final class DenseSlot extends NativeSlot {
 
   @Override
   HostRegion hostRegion() {
-    return new HostRegion(Objects.requireNonNull(capacity), wrapped ? Places.ANY : node);
+    return new HostRegion(Objects.requireNonNull(capacity), wrapped ? Places.ANY : node());
   }
 
   @Override

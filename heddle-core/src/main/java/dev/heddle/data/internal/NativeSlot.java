@@ -75,10 +75,25 @@ public abstract sealed class NativeSlot extends Slot<MemorySegment> permits Dens
   }
 
   @Override
-  public final Slot<MemorySegment> blankTwin() {
-    var twin = new DenseSlot(new Family<>(scope(), family.name(), null), key, layout, null);
-    twin.node = node;
-    return twin;
+  public final Slot<MemorySegment> twinIn(Store scope) {
+    return twinIn(scope, layout);
+  }
+
+  /** Returns a twin with another layout. */
+  public final DenseSlot twinIn(Store scope, Layout other) {
+    return new DenseSlot(twinFamily(scope), key, other, null);
+  }
+
+  /**
+   * Copies contents into what {@link #openWrite} gave, and returns what is then to be committed.
+   */
+  public final MemorySegment fill(MemorySegment opened, MemorySegment contents) {
+    if (isWrapped() && contents.byteSize() == layout.byteSize()) {
+      // The bytes between the points of a view or a padded layout are the user's other data.
+      CopyPlan.of(layout, layout).run(contents, opened);
+      return opened;
+    }
+    return opened.asSlice(0, contents.byteSize()).copyFrom(contents);
   }
 
   final void checkWritable(MemorySegment wrapped) {

@@ -6,12 +6,21 @@ import org.jspecify.annotations.Nullable;
 /** A parcel that holds a Java object or, if its type is {@link Void}, a signal that holds none. */
 public final class ObjectSlot<T> extends Slot<T> {
   private final Class<?> type;
+  private final Class<?> wireType;
   private @Nullable T value;
 
-  ObjectSlot(Family<T> family, @Nullable Object key, Class<?> type, @Nullable T value) {
+  ObjectSlot(
+      Family<T> family, @Nullable Object key, Class<?> type, Class<?> wireType, @Nullable T value) {
     super(family, key);
+    this.wireType = wireType;
     this.type = type;
     this.value = value;
+  }
+
+  /** Returns the class whose codec takes the object to other ranks. */
+  @SuppressWarnings("unchecked") // callers check the object
+  public Class<T> wireType() {
+    return (Class<T>) wireType;
   }
 
   @Override
@@ -70,7 +79,7 @@ public final class ObjectSlot<T> extends Slot<T> {
   }
 
   @Override
-  public Slot<T> blankTwin() {
-    return new ObjectSlot<>(new Family<>(scope(), family.name(), null), key, type, null);
+  public Slot<T> twinIn(Store scope) {
+    return new ObjectSlot<>(twinFamily(scope), key, type, wireType, null);
   }
 }

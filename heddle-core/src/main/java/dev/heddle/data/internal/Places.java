@@ -12,6 +12,8 @@ public final class Places {
   /** Stands for a node, a device or a worker where there is none in particular. */
   public static final int ANY = -1;
 
+  private final int rank;
+  private final int ranks;
   private final List<Integer> nodes;
   private final Supplier<Devices> opener;
 
@@ -19,8 +21,10 @@ public final class Places {
   private volatile @Nullable DeviceData deviceData;
   private boolean closed;
 
-  /** Has the NUMA nodes with these ids, and the devices that {@code opener} gives. */
-  public Places(List<Integer> nodes, Supplier<Devices> opener) {
+  /** Has, on this rank, the NUMA nodes with these ids and the devices that {@code opener} gives. */
+  public Places(int rank, int ranks, List<Integer> nodes, Supplier<Devices> opener) {
+    this.rank = rank;
+    this.ranks = ranks;
     this.nodes = List.copyOf(nodes);
     this.opener = opener;
   }
@@ -29,8 +33,21 @@ public final class Places {
     return nodes.size() > 1;
   }
 
-  /** Throws unless the runtime has this place. */
-  public Place check(Place place) {
+  /**
+   * Returns what a place asks of this rank, or null if it is on another or names only the rank.
+   *
+   * @throws IllegalArgumentException if the runtime has no such place
+   */
+  public @Nullable Place within(Place place) {
+    int named = place.rankId().orElse(ANY);
+    if (named >= ranks) {
+      throw new IllegalArgumentException(
+          "The runtime has no rank %d: it has %d rank(s)".formatted(named, ranks));
+    }
+    return named != ANY && (named != rank || place.equals(Place.rank(rank))) ? null : check(place);
+  }
+
+  private Place check(Place place) {
     int node = place.nodeId().orElse(ANY);
     if (node != ANY && !nodes.contains(node)) {
       throw new IllegalArgumentException(

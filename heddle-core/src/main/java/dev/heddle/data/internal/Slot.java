@@ -34,15 +34,17 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
    * What the parcels of one space share.
    *
    * @param space null for a parcel that stands alone
+   * @param twin whether the engine made the parcel, to hold some contents of another
    */
-  record Family<T>(Store scope, String name, @Nullable SlotSpace<?, T> space) {}
+  record Family<T>(Store scope, String name, @Nullable SlotSpace<?, T> space, boolean twin) {}
 
   final Family<T> family;
   final @Nullable Object key;
 
   // Set before the slot is published.
   @Nullable Place owner;
-  int node = Places.ANY;
+  int ownerRank = Places.ANY;
+  boolean elsewhere;
   int readers = REWRITABLE;
 
   /** The engine's immutable description of a read of this parcel, kept to save making it anew. */
@@ -84,14 +86,36 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
     return family.name();
   }
 
-  /** Returns where its space says that it lives, if that says anything. */
+  public final @Nullable Object key() {
+    return key;
+  }
+
+  public final @Nullable SlotSpace<?, T> space() {
+    return family.space();
+  }
+
+  public final boolean isTwin() {
+    return family.twin();
+  }
+
+  /** Returns the rank that its space says it lives on, or {@link Places#ANY}. */
+  public final int ownerRank() {
+    return ownerRank;
+  }
+
+  /** Returns whether it is a once parcel whose home is another rank, and so only a name here. */
+  public final boolean isElsewhere() {
+    return elsewhere;
+  }
+
+  /** Returns where in this rank its space says that it lives, if that says anything. */
   public final @Nullable Place owner() {
     return owner;
   }
 
   /** Returns the owner's NUMA node, or {@link Places#ANY}. */
   public final int node() {
-    return node;
+    return owner == null ? Places.ANY : owner.nodeId().orElse(Places.ANY);
   }
 
   public final boolean isOnce() {
@@ -182,8 +206,23 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
   /** Drops the contents, unless they are the user's memory. */
   public abstract void discard(int worker);
 
-  /** Returns a blank slot of the same name and shape, which no space lists. */
-  public abstract Slot<T> blankTwin();
+  /** Leaves the memory to a transfer that may never end, rather than recycle it. */
+  public void abandon() {}
+
+  /** Returns a blank slot of the same name and shape, which no space lists and nobody owns. */
+  public abstract Slot<T> twinIn(Store scope);
+
+  final Family<T> twinFamily(Store scope) {
+    return new Family<>(scope, family.name(), null, true);
+  }
+
+  /** Returns a twin that has the same owner, and is freed after one writer and one reader. */
+  public final Slot<T> standInIn(Store scope) {
+    Slot<T> twin = twinIn(scope);
+    twin.ownerRank = ownerRank;
+    twin.readers = 1;
+    return twin;
+  }
 
   /** Returns the bytes that this parcel holds of the runtime's memory. */
   public long heldBytes() {

@@ -23,9 +23,12 @@ public final class SlotSpace<K, T> implements DataSpace<K, T> {
   private volatile @Nullable Predicate<? super K> kept;
   private volatile boolean used;
 
+  /** Set by the scope before the space is published. */
+  long id;
+
   SlotSpace(
       Store scope, String name, Class<K> keyType, BiFunction<Slot.Family<T>, K, Slot<T>> factory) {
-    this.family = new Slot.Family<>(scope, Objects.requireNonNull(name, "name"), this);
+    this.family = new Slot.Family<>(scope, Objects.requireNonNull(name, "name"), this, false);
     this.keyType = checkKeyType(name, keyType);
     this.factory = factory;
   }
@@ -52,7 +55,20 @@ public final class SlotSpace<K, T> implements DataSpace<K, T> {
     return slot != null ? slot : make(key);
   }
 
-  Slot<T> lookUp(Object key) {
+  /** Returns what ranks that make the same spaces in the same order all call one of them. */
+  public static long id(int number, String name) {
+    return (long) number << 32 | Integer.toUnsignedLong(name.hashCode());
+  }
+
+  public long id() {
+    return id;
+  }
+
+  public Class<K> keyType() {
+    return keyType;
+  }
+
+  public Slot<T> lookUp(Object key) {
     return at(keyType.cast(key));
   }
 
@@ -64,12 +80,14 @@ public final class SlotSpace<K, T> implements DataSpace<K, T> {
     Slot<T> slot = factory.apply(family, keyType.cast(key));
     Function<? super K, Place> owners = owner;
     if (owners != null) {
-      Place place = family.scope().memory().places().check(owners.apply(key));
-      slot.owner = place;
-      slot.node = place.nodeId().orElse(Places.ANY);
+      Place place = owners.apply(key);
+      slot.owner = family.scope().memory().places().within(place);
+      slot.ownerRank = place.rankId().orElse(Places.ANY);
     }
     slot.readers = readersOf(key, slot);
-    return slots.putIfAbsent(key, slot);
+    // Nothing here would ever take such a parcel off the list again.
+    slot.elsewhere = slot.isOnce() && family.scope().isElsewhere(slot);
+    return slot.elsewhere ? slot : slots.putIfAbsent(key, slot);
   }
 
   private int readersOf(K key, Slot<T> slot) {

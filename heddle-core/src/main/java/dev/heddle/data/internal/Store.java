@@ -8,11 +8,11 @@ import dev.heddle.data.TiledArray;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
-import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +24,8 @@ public class Store implements Scope {
 
   private final HostMemory memory;
   private final boolean shared;
-  private final Queue<SlotSpace<?, ?>> spaces = new ConcurrentLinkedQueue<>();
+  private final Map<Long, SlotSpace<?, ?>> spaces = new ConcurrentHashMap<>();
+  private final AtomicInteger spaceCount = new AtomicInteger();
 
   /** Slots that may hold a buffer although no space lists them. */
   private final Set<Slot<?>> unlisted = ConcurrentHashMap.newKeySet();
@@ -45,6 +46,10 @@ public class Store implements Scope {
 
   public final boolean isShared() {
     return shared;
+  }
+
+  public final boolean isClosed() {
+    return closed;
   }
 
   /** Throws if the scope is closed, naming the data that was wanted. */
@@ -72,7 +77,7 @@ public class Store implements Scope {
     Class<?> type = SlotSpace.boxed(valueType);
     return register(
         new SlotSpace<K, T>(
-            this, name, keyType, (family, key) -> new ObjectSlot<>(family, key, type, null)));
+            this, name, keyType, (family, key) -> new ObjectSlot<>(family, key, type, type, null)));
   }
 
   @Override
@@ -88,7 +93,8 @@ public class Store implements Scope {
   @Override
   public final <T> Parcel<T> value(T initial) {
     String name = "a value of type " + initial.getClass().getSimpleName();
-    return new ObjectSlot<>(alone(name), null, Object.class, initial);
+    Class<?> type = initial instanceof Enum<?> one ? one.getDeclaringClass() : initial.getClass();
+    return new ObjectSlot<>(alone(name), null, Object.class, type, initial);
   }
 
   @Override
@@ -109,7 +115,7 @@ public class Store implements Scope {
 
   private <T> Slot.Family<T> alone(String name) {
     checkOpen(Objects.requireNonNull(name, "name"));
-    return new Slot.Family<>(this, name, null);
+    return new Slot.Family<>(this, name, null, false);
   }
 
   private static MemorySegment usable(MemorySegment segment, Layout layout) {
@@ -131,8 +137,19 @@ public class Store implements Scope {
 
   final <K, T> SlotSpace<K, T> register(SlotSpace<K, T> space) {
     checkOpen(space);
-    spaces.add(space);
+    space.id = SlotSpace.id(spaceCount.getAndIncrement(), space.toString());
+    spaces.put(space.id, space);
     return space;
+  }
+
+  /** Returns the space with this {@link SlotSpace#id()}, if there is one. */
+  public final @Nullable SlotSpace<?, ?> space(long id) {
+    return spaces.get(id);
+  }
+
+  /** Returns whether a once parcel of this scope has its home on another rank. */
+  protected boolean isElsewhere(Slot<?> once) {
+    return false;
   }
 
   final void track(Slot<?> slot) {
@@ -145,7 +162,7 @@ public class Store implements Scope {
 
   /** Visits every parcel that may hold memory or be waited for. */
   public final void forEachSlot(Consumer<Slot<?>> action) {
-    for (SlotSpace<?, ?> space : spaces) {
+    for (SlotSpace<?, ?> space : spaces.values()) {
       space.slots.all(false).forEach(action);
     }
     unlisted.forEach(action);
@@ -205,7 +222,7 @@ public class Store implements Scope {
       closed = true;
     }
     List<Slot<?>> slots = new ArrayList<>(unlisted);
-    spaces.forEach(space -> slots.addAll(space.slots.all(true)));
+    spaces.values().forEach(space -> slots.addAll(space.slots.all(true)));
     memory.whileOpen(() -> slots.forEach(slot -> slot.discard(Places.ANY)));
     spaces.clear();
   }

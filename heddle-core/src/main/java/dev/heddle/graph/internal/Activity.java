@@ -57,6 +57,7 @@ final class Activity {
   }
 
   void detach(Runner runner) {
+    runner.runErrands();
     report(runner);
     long state = words.addAndGet(STATE, runner.queued - RUNNER);
     runner.queued = 0;

@@ -4,6 +4,7 @@ import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.Slot;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +22,9 @@ final class Chain<T> {
   final Slot<T> slot;
   private final Parcels parcels;
   private final boolean startedBlank;
+
+  /** Null unless the graph spans several ranks. */
+  private final @Nullable Whereabouts<T> whereabouts;
 
   /** Other threads may read a stale value here; see {@link #asOf}. */
   Version current;
@@ -51,6 +55,12 @@ final class Chain<T> {
     this.slot = slot;
     this.startedBlank = slot.isBlank() && failure == null;
     this.current = Version.produced(failure);
+    Exchange exchange = parcels.graph.exchange;
+    this.whereabouts = exchange == null ? null : exchange.cluster.directory.locate(slot);
+  }
+
+  Whereabouts<T> whereabouts() {
+    return Objects.requireNonNull(whereabouts);
   }
 
   /** Refuses a task that uses this parcel twice, unless it only reads. */
@@ -84,7 +94,8 @@ final class Chain<T> {
 
   /** Returns whether the parcel would be in a defined state if no further task ran. */
   boolean isSettled() {
-    return group == null && (freed || current.isProduced());
+    boolean agreed = whereabouts == null || !whereabouts.unconfirmed;
+    return agreed && group == null && (freed || current.isProduced());
   }
 
   /** Adds a reader that must release the version which this returns. */

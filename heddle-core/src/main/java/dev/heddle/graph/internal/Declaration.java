@@ -65,7 +65,7 @@ public abstract non-sealed class Declaration<T> implements Use<T> {
       Binding<T> bind(TaskNode task) {
         Slot<T> slot = Slot.of(parcel);
         return slot.isOnce()
-            ? new Output.OfOnce<>(task, slot, false)
+            ? new Output.OfOnce<>(task, writtenHere(task, slot), false)
             : new Output.InOrder<>(task, rewritable(task, slot, "write"), false);
       }
     };
@@ -95,7 +95,9 @@ public abstract non-sealed class Declaration<T> implements Use<T> {
       @Override
       Binding<T> bind(TaskNode task) {
         Chain<T> chain = rewritable(task, Slot.of(parcel), "reduce into");
-        return new Reduction.Member<>(task, chain, merge);
+        return task.graph.exchange == null
+            ? new Reduction.Member<>(task, chain, merge)
+            : new RankReduction.Contribution<>(task, chain, merge);
       }
     };
   }
@@ -111,7 +113,7 @@ public abstract non-sealed class Declaration<T> implements Use<T> {
           throw new IllegalArgumentException(
               "%s cannot take %s over as %s: %s".formatted(task, source, target, problem));
         }
-        return new Output.Take<>(task, source, target);
+        return new Output.Take<>(task, source, writtenHere(task, target));
       }
     };
   }
@@ -119,7 +121,7 @@ public abstract non-sealed class Declaration<T> implements Use<T> {
   private static @Nullable String obstacleToTaking(Slot<?> from, Slot<?> to) {
     if (!from.isOnce() || !to.isOnce()) {
       return "both must be once parcels";
-    } else if (from == to) {
+    } else if (Objects.equals(from.space(), to.space()) && Objects.equals(from.key(), to.key())) {
       return "they are the same parcel";
     } else if (from.readers() == Slot.KEPT) {
       return "the first is kept";
@@ -174,6 +176,10 @@ public abstract non-sealed class Declaration<T> implements Use<T> {
         return new Temporary.Gather(task, packed, parts);
       }
     };
+  }
+
+  private static <T> Slot<T> writtenHere(TaskNode task, Slot<T> once) {
+    return once.isElsewhere() ? task.graph.exchange().once.standInFor(task, once) : once;
   }
 
   private static <T> Chain<T> rewritable(TaskNode task, Slot<T> slot, String verb) {

@@ -19,11 +19,15 @@ final class Diagnosis {
 
   private Diagnosis() {}
 
+  static String stall(OpenGraph graph) {
+    return "The graph has stalled: no task can run." + stuckTasks(graph);
+  }
+
   /**
    * Names the stuck tasks and what they lack, those that wait for an unwritten parcel first.
    * Ordered dependencies only point backward, so every stall passes through a once parcel.
    */
-  static String stall(OpenGraph graph) {
+  static String stuckTasks(OpenGraph graph) {
     Set<TaskNode> causes = new LinkedHashSet<>();
     Set<TaskNode> others = new LinkedHashSet<>();
     for (OnceCell cell : graph.parcels.liveCells()) {
@@ -33,6 +37,9 @@ final class Diagnosis {
         others.add(writer);
       }
     }
+    if (graph.exchange != null) {
+      graph.exchange.once.forEachWaiter(others::add);
+    }
     others.removeAll(causes);
     Comparator<TaskNode> byAge = Comparator.comparingLong(task -> task.sequence);
     List<String> lines =
@@ -41,7 +48,7 @@ final class Diagnosis {
             .map(Diagnosis::lacks)
             .toList();
     int stuck = Math.max(graph.activity.unfinishedOfUser(), lines.size());
-    return "The graph has stalled: no task can run." + list(lines, stuck);
+    return lines.isEmpty() ? "" : list(lines, stuck);
   }
 
   private static String lacks(TaskNode task) {

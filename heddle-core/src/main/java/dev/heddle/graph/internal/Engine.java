@@ -1,5 +1,6 @@
 package dev.heddle.graph.internal;
 
+import dev.heddle.cluster.internal.Ranks;
 import dev.heddle.data.internal.DeviceData;
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.HostMemory;
@@ -16,6 +17,7 @@ import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
@@ -41,6 +43,10 @@ public final class Engine {
   final Pool pool;
   final HostMemory memory;
   final Places places;
+
+  /** Null unless the runtime is one of several ranks. */
+  final @Nullable Cluster cluster;
+
   final boolean manyNodes;
   final int window;
   final long watchdogNanos;
@@ -63,7 +69,14 @@ public final class Engine {
   private boolean closed;
 
   /** Runs graphs on a queue's pool and its places. */
-  public Engine(WorkQueue queue, BufferPool buffers, Places places, int window, Duration watchdog) {
+  public Engine(
+      WorkQueue queue,
+      BufferPool buffers,
+      Places places,
+      int window,
+      Duration watchdog,
+      @Nullable Ranks ranks) {
+    this.cluster = ranks == null ? null : new Cluster(ranks);
     this.queue = queue;
     this.pool = Pool.of(queue);
     this.memory = new HostMemory(buffers, places, this::memoryCameFree);
@@ -84,23 +97,26 @@ public final class Engine {
     return runner != null && !runner.inBlockingBody();
   }
 
-  /** Opens a graph that the calling thread submits to. */
-  public Graph open(@Nullable Duration timeout) {
+  /** Opens a graph that the calling thread submits to, on all ranks or on this one alone. */
+  public Graph open(@Nullable Duration timeout, boolean local) {
     Runner.checkMayWait("open a graph");
     Duration limit = null;
     if (timeout != null && timeout.compareTo(LONGEST_TIMEOUT) <= 0) {
       limit = timeout.isNegative() ? Duration.ZERO : timeout;
     }
-    OpenGraph graph = new OpenGraph(this, limit);
     synchronized (this) {
       if (closed) {
         throw new IllegalStateException("The Heddle runtime is closed");
       }
+      OpenGraph graph = new OpenGraph(this, limit, local ? null : cluster);
       open.add(graph);
       severalGraphs = open.size() > 1;
+      if (graph.exchange != null) {
+        graph.exchange.cluster.open(graph.exchange);
+      }
       graph.setAlarm();
+      return graph;
     }
-    return graph;
   }
 
   synchronized void closed(OpenGraph graph) {
@@ -143,6 +159,14 @@ public final class Engine {
     return residentTasks.sum();
   }
 
+  public long messagesSent() {
+    return cluster == null ? 0 : cluster.messages.sum();
+  }
+
+  public long bytesSent() {
+    return cluster == null ? 0 : cluster.sentBytes.sum();
+  }
+
   long usedBytes() {
     return memory.buffers().usedBytes();
   }
@@ -154,6 +178,9 @@ public final class Engine {
   }
 
   synchronized Future<?> schedule(Runnable action, Duration delay) {
+    if (closed) {
+      return CompletableFuture.completedFuture(null);
+    }
     if (timer == null) {
       timer =
           new ScheduledThreadPoolExecutor(
@@ -184,6 +211,9 @@ public final class Engine {
     for (OpenGraph graph : graphs) {
       graph.end(() -> new GraphCancelledException("The graph's runtime was closed"));
     }
-    graphs.forEach(graph -> graph.activity.awaitRunners(graph.outside));
+    if (cluster != null) {
+      cluster.leave();
+    }
+    graphs.forEach(OpenGraph::awaitStillness);
   }
 }

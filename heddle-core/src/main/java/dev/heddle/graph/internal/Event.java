@@ -7,7 +7,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A dependency without data. */
 abstract class Event extends Binding<Void> {
-  final Version version;
+  /** Changed only before the task is linked. */
+  Version version;
 
   private Event(TaskNode task, Version version) {
     super(task);
@@ -24,7 +25,7 @@ abstract class Event extends Binding<Void> {
 
   /** Waits for another task. */
   static final class AfterTask extends Event {
-    private final TaskNode earlier;
+    final TaskNode earlier;
 
     AfterTask(TaskNode task, TaskNode earlier) {
       super(task, earlier.completion());

@@ -126,6 +126,10 @@ final class Execution {
 
   /** Keeps the results and runs the follow-up action, if the body succeeded, and finishes. */
   static void conclude(Runner runner, TaskNode task, @Nullable Throwable thrownByBody) {
+    if (task.chore && task.putOff()) {
+      runner.running = null;
+      return;
+    }
     for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
       binding.warm();
     }
@@ -145,8 +149,10 @@ final class Execution {
       }
     }
     Failure failure = thrown == null ? null : task.failure(thrown);
-    // What an inline task throws goes straight to its caller.
-    if (failure != null && task.lane() != TaskNode.Lane.INLINE) {
+    // What an inline task throws goes straight to its caller, and a chore may have been cut short.
+    if (failure != null
+        && task.lane() != TaskNode.Lane.INLINE
+        && !(task.chore && task.graph.hasEnded())) {
       task.graph.failures.add(failure);
     }
     if (!task.chore) {

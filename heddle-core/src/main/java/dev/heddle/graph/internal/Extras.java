@@ -16,6 +16,12 @@ final class Extras {
   @Nullable Place place;
   int node = Places.ANY;
 
+  /** The rank that it asks for; once it is submitted, the other rank that runs it. */
+  int rank = Places.ANY;
+
+  /** Set by a chore that cannot end with its body. Runs in place of the end, and sees to it. */
+  @Nullable Runnable putOff;
+
   /** Whether the task's space lists its key while it is unfinished. */
   boolean listed;
 

@@ -20,7 +20,7 @@ abstract class Input<T> extends Binding<T> {
   /** Whether the version counts this reader among its holds. */
   boolean counted;
 
-  private Input(TaskNode task, Slot<T> slot) {
+  Input(TaskNode task, Slot<T> slot) {
     super(task);
     this.source = slot;
   }
@@ -28,12 +28,28 @@ abstract class Input<T> extends Binding<T> {
   /** Returns the kind of read that suits the parcel and the task. */
   static <T> Input<T> of(TaskNode task, Slot<T> slot) {
     if (slot.isOnce()) {
-      return new OfOnce<>(task, slot, task.graph.parcels.cellOf(slot));
+      return slot.isElsewhere()
+          ? task.graph.exchange().once.read(task, slot)
+          : new OfOnce<>(task, slot, task.graph.parcels.cellOf(slot));
     }
     Chain<T> chain = task.graph.parcels.chainOf(slot);
-    return task.space != null
-        ? new AsDefined<>(task, chain.asOf(task.space.epoch()), slot)
-        : new InOrder<>(task, slot);
+    Exchange exchange = task.graph.exchange;
+    if (task.space == null) {
+      return exchange == null ? new InOrder<>(task, slot) : new RoutedRead<>(task, chain);
+    }
+    int epoch = task.space.epoch();
+    if (exchange != null) {
+      int holder = chain.whereabouts().holderAsOf(epoch);
+      if (holder != exchange.rank && holder != Whereabouts.EVERY_RANK) {
+        return exchange.fetches.read(task, chain, epoch, holder);
+      }
+    }
+    return asDefined(task, chain, epoch);
+  }
+
+  /** Returns a read of what this rank had at the {@code define} that ended {@code epoch}. */
+  static <T> Input<T> asDefined(TaskNode task, Chain<T> chain, int epoch) {
+    return new AsDefined<>(task, chain.asOf(epoch), chain.slot);
   }
 
   @Override
@@ -80,7 +96,7 @@ abstract class Input<T> extends Binding<T> {
   }
 
   /** Reads what the latest ordered writer so far leaves. */
-  private static final class InOrder<T> extends Input<T> {
+  static class InOrder<T> extends Input<T> {
     InOrder(TaskNode task, Slot<T> slot) {
       super(task, slot);
     }

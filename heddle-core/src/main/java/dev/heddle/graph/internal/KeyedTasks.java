@@ -1,6 +1,7 @@
 package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Failure;
+import dev.heddle.data.internal.Places;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.TaskSpace;
 import dev.heddle.machine.Place;
@@ -19,6 +20,18 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
       @Nullable Function<? super K, Place> owner,
       int epoch) {}
 
+  /** How a key came to this rank. */
+  private enum Origin {
+    /** Every rank creates it. */
+    ROOT,
+    TASK,
+    /** Another rank has found that the task runs here. */
+    SETTLED
+  }
+
+  /** What the ranks call this space. */
+  final long id;
+
   private final OpenGraph graph;
   private final String name;
   private final Class<K> keyType;
@@ -32,6 +45,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
     this.graph = graph;
     this.name = name;
     this.keyType = keyType;
+    this.id = graph.exchange == null ? 0 : graph.exchange.add(this);
   }
 
   @Override
@@ -46,7 +60,17 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
     Objects.requireNonNull(describe, "definition");
     checkUndefined();
     definition = new Definition<>(describe, owner, graph.parcels.endEpoch());
+    announce("define", null);
     return this;
+  }
+
+  /** Counts a call that all ranks must make. */
+  private void announce(String call, @Nullable Object key) {
+    if (graph.exchange != null) {
+      graph.exchange.router.unsettled = true;
+      graph.exchange.router.call(call, name, Program.hashOf(key));
+      graph.exchange.router.callEnds();
+    }
   }
 
   private void checkUndefined() {
@@ -68,8 +92,9 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
   public void create(K key) {
     Runner runner = Runner.threadState().runner;
     if (runner == null || runner.graph != graph) {
-      beginRoots();
+      beginRoots(key);
       createRoot(key);
+      graph.submitter.runner.runErrandsAttached();
     } else if (runner.inBlockingBody()) {
       graph.activity.attach();
       try {
@@ -89,7 +114,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
       keys.forEach(this::create);
       return;
     }
-    beginRoots();
+    beginRoots(null);
     Iterator<? extends K> rest = keys.iterator();
     graph.submitter.addRoots(
         () -> {
@@ -106,11 +131,12 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
         });
   }
 
-  private void beginRoots() {
+  private void beginRoots(@Nullable K only) {
     graph.checkMaySubmit();
     var _ = definition();
     graph.parcels.spacesActive = true;
     graph.submitter.unawaited = true;
+    announce("create", only);
   }
 
   private void createRoot(K key) {
@@ -120,7 +146,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
     thread.runner = graph.submitter.runner;
     graph.reentered = true;
     try {
-      create(graph.submitter.runner, key);
+      create(graph.submitter.runner, key, graph.submitter.nextSequence(), Origin.ROOT);
     } finally {
       graph.reentered = wasReentered;
       thread.runner = outer;
@@ -128,21 +154,50 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
   }
 
   private void create(Runner runner, K key) {
+    TaskNode creator = runner.running;
+    create(
+        runner,
+        key,
+        creator != null ? creator.sequence : graph.submitter.nextSequence(),
+        Origin.TASK);
+  }
+
+  /** Creates a task that another rank has sent here. */
+  void create(Runner runner, Notes.Create note) {
+    K key = graph.exchange().cluster.codecOf(keyType).fromBytes(note.key());
+    // Whatever the definition creates takes its number from this.
+    runner.running = TaskNode.chore(graph, name, key, note.sequence());
+    create(runner, key, note.sequence(), note.settled() ? Origin.SETTLED : Origin.TASK);
+    runner.running = null;
+  }
+
+  private void create(Runner runner, K key, long sequence, Origin origin) {
     Definition<K> defined = definition();
     TaskNode task = new TaskNode(graph, name, keyType.cast(Objects.requireNonNull(key, "key")));
     if (graph.hasEnded()) {
       return;
     }
-    TaskNode creator = runner.running;
     task.space = this;
-    task.sequence = creator != null ? creator.sequence : graph.submitter.nextSequence();
+    task.sequence = sequence;
+    boolean mayLeave = graph.exchange != null && origin != Origin.SETTLED;
     try {
       if (defined.owner != null) {
         task.at(defined.owner.apply(key));
       }
+      boolean owned = mayLeave && task.rank() != Places.ANY;
+      if (owned && leaves(task, task.rank(), origin == Origin.TASK, false)) {
+        return;
+      }
       defined.describe.accept(key, task);
       if (!task.submitted) {
         throw new IllegalStateException("The definition of " + task + " did not call run");
+      }
+      if (mayLeave) {
+        boolean onEveryRank = origin == Origin.ROOT && !owned;
+        int asked = Router.askedRank(task);
+        if (leaves(task, onEveryRank ? Math.max(0, asked) : asked, !onEveryRank, true)) {
+          return;
+        }
       }
       if (!hasOutput(task)) {
         if (!activeKeys.add(key)) {
@@ -159,6 +214,20 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
       return;
     }
     task.link(runner);
+  }
+
+  /** Returns whether the task belongs to another rank, which is told if it does not know. */
+  private boolean leaves(TaskNode task, int rank, boolean tell, boolean settled) {
+    Exchange exchange = graph.exchange();
+    if (rank == Places.ANY || rank == exchange.rank) {
+      return false;
+    }
+    if (tell) {
+      byte[] key = exchange.cluster.encodeKey(keyType, Objects.requireNonNull(task.key));
+      exchange.send(
+          rank, new Notes.Create(exchange.id, exchange.sequenceOf(task), id, key, settled));
+    }
+    return true;
   }
 
   private static boolean hasOutput(TaskNode task) {

@@ -60,6 +60,10 @@ final class MemoryQueue {
   }
 
   void park(TaskNode task, long bytes) {
+    if (task.lane() == TaskNode.Lane.ERRAND) {
+      // One that frees memory would otherwise run the next inside itself.
+      task.extras().lane = TaskNode.Lane.WORKER;
+    }
     synchronized (activity) {
       engine.starving.add(this);
       // Read after registering: a release either shows in this figure or calls retry.

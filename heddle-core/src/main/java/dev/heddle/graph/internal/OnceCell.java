@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * The only version of a single-assignment parcel. Any thread may link a task to it. It starts with
  * one hold for its writer and one for each declared reader, and the last to end frees the parcel.
  */
-final class OnceCell extends Version {
+class OnceCell extends Version {
   private static final VarHandle WRITER =
       Handles.field(MethodHandles.lookup(), "writer", TaskNode.class);
   private static final VarHandle READS = Handles.field(MethodHandles.lookup(), "reads", int.class);
@@ -45,7 +45,7 @@ final class OnceCell extends Version {
             : "%s is a once parcel, but both %s and %s write it".formatted(slot, earlier, task));
   }
 
-  void claimRead(TaskNode task) {
+  void claimRead(Object task) {
     if (declared != Slot.KEPT && (int) READS.getAndAdd(this, 1) >= declared) {
       withdrawRead();
       throw new IllegalStateException(
@@ -53,7 +53,7 @@ final class OnceCell extends Version {
     }
   }
 
-  void claimTake(TaskNode task) {
+  void claimTake(Object task) {
     claimRead(task);
     if (!TAKEN.compareAndSet(this, false, true)) {
       withdrawRead();
@@ -74,6 +74,13 @@ final class OnceCell extends Version {
   void withdrawTake() {
     TAKEN.setVolatile(this, false);
     withdrawRead();
+  }
+
+  /** Lets a read that has been claimed stand for more holds, each of which is ended. */
+  void share(int more) {
+    if (declared != Slot.KEPT) {
+      addHolds(more);
+    }
   }
 
   /** Ends the hold of the writer or of a reader. */
@@ -102,6 +109,7 @@ final class OnceCell extends Version {
     return "%s, which declares %d reader(s) and has had %d".formatted(slot, declared, reads);
   }
 
+  @Override
   String describeLack() {
     if (writer != null) {
       return slot + ", which " + Objects.requireNonNull(writer) + " is to write";

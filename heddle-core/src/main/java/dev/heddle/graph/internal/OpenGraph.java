@@ -5,11 +5,14 @@ import dev.heddle.data.Parcel;
 import dev.heddle.data.TiledArray;
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.NativeSlot;
+import dev.heddle.data.internal.Places;
+import dev.heddle.data.internal.Slot;
 import dev.heddle.data.internal.SlotSpace;
 import dev.heddle.data.internal.Store;
 import dev.heddle.graph.Graph;
 import dev.heddle.graph.GraphCancelledException;
 import dev.heddle.graph.GraphException;
+import dev.heddle.graph.GraphMismatchException;
 import dev.heddle.graph.GraphTimeoutException;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.TaskSpace;
@@ -35,13 +38,16 @@ import org.jspecify.annotations.Nullable;
 public final class OpenGraph extends Store implements Graph {
   final Engine engine;
   final Activity activity = new Activity();
-  final Failures failures = new Failures();
+  final Failures failures;
   final Parcels parcels = new Parcels(this);
   final Outside outside = new Outside(this, activity);
   final Waits waits;
   final Submitter submitter;
   final Backlogs backlogs;
   final MemoryQueue memoryQueue;
+
+  /** Null unless the graph spans several ranks. */
+  final @Nullable Exchange exchange;
 
   /** The wrapped parcels that devices have used since the last wait for everything. */
   final Set<NativeSlot> wrappedOnDevices = ConcurrentHashMap.newKeySet();
@@ -70,15 +76,30 @@ public final class OpenGraph extends Store implements Graph {
   private boolean lastWaitThrew;
   private boolean closed;
 
-  OpenGraph(Engine engine, @Nullable Duration timeout) {
+  /** Whether the ranks have had the wait that {@link #future} stands for. */
+  private boolean finishedForGood;
+
+  OpenGraph(Engine engine, @Nullable Duration timeout, @Nullable Cluster cluster) {
     super(engine.memory, false);
     this.engine = engine;
+    this.failures = new Failures(cluster == null ? Places.ANY : cluster.rank);
     this.waits = new Waits(this, activity, engine.watchdogNanos);
     this.submitter = new Submitter(this, engine.window);
     this.backlogs = new Backlogs(this, engine);
     this.memoryQueue = new MemoryQueue(this, engine, activity);
     this.timeout = timeout;
     this.deadlineNanos = timeout == null ? Long.MAX_VALUE : System.nanoTime() + timeout.toNanos();
+    this.exchange = cluster == null ? null : new Exchange(this, cluster);
+  }
+
+  /** Returns the exchange, for code that runs only in a graph of several ranks. */
+  Exchange exchange() {
+    return Objects.requireNonNull(exchange);
+  }
+
+  @Override
+  protected boolean isElsewhere(Slot<?> once) {
+    return exchange != null && OnceTraffic.homeOf(once) != exchange.rank;
   }
 
   /** Starts the timer that ends the graph at its deadline even if nobody is waiting for it. */
@@ -147,17 +168,37 @@ public final class OpenGraph extends Store implements Graph {
   }
 
   @Override
+  public void dropReplicas(Parcel<?> parcel) {
+    checkMaySubmit();
+    transfers.dropReplicas(parcel);
+  }
+
+  @Override
   public void await() {
     waiting(
         () -> {
-          submitter.checkAllSubmitted();
-          parcels.closeGroups();
-          waits.awaitAll();
-          parcels.spacesFinished();
-          transfers.handBackWrapped(failures);
+          finishAll();
           // After future(), several threads may wait, and each must hear of a failure.
           failures.report(owner != null);
         });
+  }
+
+  private void finishAll() {
+    if (finishedForGood) {
+      return;
+    }
+    submitter.checkAllSubmitted();
+    parcels.closeGroups();
+    if (exchange != null) {
+      exchange.router.awaitBegins();
+    }
+    waits.awaitAll();
+    parcels.spacesFinished();
+    transfers.handBackWrapped(failures);
+    if (exchange != null) {
+      finishedForGood = owner == null;
+      exchange.awaited();
+    }
   }
 
   private void waiting(Runnable action) {
@@ -176,6 +217,10 @@ public final class OpenGraph extends Store implements Graph {
     try {
       checkUsable();
       lastWaitThrew = true;
+      if (exchange != null && owner == null) {
+        // Whichever thread comes first, the ranks must see the calls in one order.
+        finishAll();
+      }
       T result = action.get();
       lastWaitThrew = false;
       return result;
@@ -273,16 +318,37 @@ public final class OpenGraph extends Store implements Graph {
     }
   }
 
-  /** Ends the graph early, unless it has ended already. */
+  /** Ends the graph early on all its ranks, unless it has ended already. */
   void end(Supplier<GraphException> reason) {
+    if (endHere(reason) && exchange != null) {
+      exchange.announce(reason.get());
+    }
+  }
+
+  /** Ends the graph on this rank, and returns false if it had ended already. */
+  boolean endHere(Supplier<GraphException> reason) {
+    boolean first;
     synchronized (activity) {
-      if (ending == null) {
+      first = ending == null;
+      if (first) {
         ending = reason;
         outside.interruptBodies();
       }
     }
     activity.signal();
     withdrawReservations();
+    if (exchange != null) {
+      exchange.giveUp();
+    }
+    return first;
+  }
+
+  /** Waits until neither a body nor a transfer uses the memory of a graph that has ended. */
+  void awaitStillness() {
+    activity.awaitRunners(outside);
+    if (exchange != null) {
+      exchange.awaitTransfers();
+    }
   }
 
   /** Fails the tasks of this ended graph that still wait for room on a device. */
@@ -296,6 +362,9 @@ public final class OpenGraph extends Store implements Graph {
   void broke(Throwable cause) {
     end(
         () -> {
+          if (cause instanceof GraphMismatchException mismatch) {
+            return mismatch;
+          }
           GraphException broken = new GraphException("The graph could not go on: " + cause);
           broken.initCause(cause);
           return broken;
@@ -320,8 +389,9 @@ public final class OpenGraph extends Store implements Graph {
     if (owner != null && reentered) {
       throw reentry();
     }
-    end(() -> new GraphCancelledException("The graph was closed before it finished"));
-    activity.awaitRunners(outside);
+    GraphException parted = exchange == null ? null : closeWithOtherRanks(exchange);
+    end(OpenGraph::closedEarly);
+    awaitStillness();
     turn.lock();
     try {
       if (!closed) {
@@ -329,10 +399,40 @@ public final class OpenGraph extends Store implements Graph {
         activity.report(submitter.runner);
         try (Release _ = this::release) {
           if (ownedAndWell && !lastWaitThrew) {
+            if (parted != null) {
+              throw parted;
+            }
             checkNothingForgotten();
           }
         }
       }
+    } finally {
+      turn.unlock();
+    }
+  }
+
+  private static GraphException closedEarly() {
+    return new GraphCancelledException("The graph was closed before it finished");
+  }
+
+  /**
+   * Waits for all ranks to close, unless this one is plainly giving up, and returns why they did
+   * not.
+   */
+  private @Nullable GraphException closeWithOtherRanks(Exchange ranks) {
+    if (Engine.callerMustNotWait() || !turn.tryLock()) {
+      return null;
+    }
+    try {
+      if (!hasEnded() && !submitter.unawaited) {
+        ranks.beginClosing();
+        waits.awaitAllRanksClosing();
+        ranks.router.confirmMoves();
+        var _ = endHere(OpenGraph::closedEarly);
+      }
+      return null;
+    } catch (GraphException parted) {
+      return parted;
     } finally {
       turn.unlock();
     }
@@ -347,6 +447,10 @@ public final class OpenGraph extends Store implements Graph {
         || parcels.leavesSharedUnfinished()) {
       throw new IllegalStateException(
           "The graph was closed without waiting for its tasks, so they were cancelled: call await");
+    }
+    if (exchange != null && exchange.router.unsettled) {
+      // Claims may still be on their way.
+      return;
     }
     List<String> unread =
         parcels.liveCells().stream()
@@ -371,10 +475,13 @@ public final class OpenGraph extends Store implements Graph {
     }
     memoryQueue.clear();
     outside.abandonStages();
-    Failures lost = new Failures();
+    Failures lost = new Failures(Places.ANY);
     memory().whileOpen(() -> transfers.handBackWrapped(lost));
     parcels.close(() -> new Failure("(unfinished)", null, -1, whyEnded()));
     super.close();
+    if (exchange != null) {
+      exchange.close();
+    }
     engine.closed(this);
     lost.report(true);
   }

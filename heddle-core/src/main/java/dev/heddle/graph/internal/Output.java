@@ -35,7 +35,7 @@ abstract class Output<T> extends Binding<T> {
   }
 
   @Override
-  final void checkReplacement(T replacement) {
+  void checkReplacement(T replacement) {
     target.checkReplacement(value, replacement);
   }
 
@@ -190,20 +190,25 @@ abstract class Output<T> extends Binding<T> {
 
   /** Writes a single-assignment parcel in the memory of another, as that one's last reader. */
   static final class Take<T> extends OfOnce<T> {
-    private final Slot<T> from;
-    private final OnceCell fromCell;
+    // For a parcel whose home is elsewhere, these become its replica when the task is linked.
+    private Slot<T> from;
+    private Version fromCell;
+    private final OnceTraffic.@Nullable Name remoteName;
 
     Take(TaskNode task, Slot<T> from, Slot<T> to) {
       super(task, to, true);
       this.from = from;
-      this.fromCell = task.graph.parcels.cellOf(from);
+      this.fromCell = from.isElsewhere() ? Version.SUCCEEDED : task.graph.parcels.cellOf(from);
+      this.remoteName = from.isElsewhere() ? task.graph.exchange().once.nameOf(from) : null;
     }
 
     @Override
     void check() {
       super.check();
       try {
-        fromCell.claimTake(task);
+        if (fromCell instanceof OnceCell cell) {
+          cell.claimTake(task);
+        }
       } catch (IllegalStateException refused) {
         super.withdraw();
         throw refused;
@@ -213,11 +218,19 @@ abstract class Output<T> extends Binding<T> {
     @Override
     void withdraw() {
       super.withdraw();
-      fromCell.withdrawTake();
+      if (fromCell instanceof OnceCell cell) {
+        cell.withdrawTake();
+      }
     }
 
     @Override
     int link(Runner runner) {
+      if (remoteName != null) {
+        Replica<T> replica =
+            task.graph.exchange().once.claim(runner, task, from, remoteName, OnceTraffic.Step.TAKE);
+        from = replica.slot;
+        fromCell = replica;
+      }
       fromCell.successor = task;
       fromCell.release(runner);
       return 1;
@@ -257,7 +270,8 @@ abstract class Output<T> extends Binding<T> {
       if (!fromCell.isProduced()) {
         return fromCell.describeLack();
       }
-      return fromCell.successor == task ? "the other readers of " + fromCell.describeCount() : null;
+      Object count = fromCell instanceof OnceCell cell ? cell.describeCount() : from;
+      return fromCell.successor == task ? "the other readers of " + count : null;
     }
   }
 }

@@ -68,11 +68,19 @@ final class Parcels {
       checkBorrowable(slot);
     }
     Object cell = slot.ordering();
-    return (OnceCell) (cell != null ? cell : slot.installOrdering(new OnceCell(slot)));
+    return (OnceCell) (cell != null ? cell : slot.installOrdering(newCell(slot)));
+  }
+
+  private OnceCell newCell(Slot<?> slot) {
+    return graph.exchange == null ? new OnceCell(slot) : new OnceTraffic.Home(slot, graph.exchange);
   }
 
   private Chain<?> borrow(Slot<?> slot) {
     checkBorrowable(slot);
+    Cluster cluster = graph.engine.cluster;
+    if (cluster != null && graph.exchange == null) {
+      cluster.directory.checkHeldBy(cluster.rank, slot);
+    }
     lenders.computeIfAbsent(
         slot.scope(),
         scope -> {

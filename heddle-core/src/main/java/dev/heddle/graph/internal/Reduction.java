@@ -108,15 +108,41 @@ final class Reduction<T> implements Group {
   }
 
   /** Merges; the result of merging segments always lies in the left one. */
-  private T apply(T left, T right) {
+  private static <T> T apply(Slot<T> parcel, BinaryOperator<T> merge, T left, T right) {
     T result = Objects.requireNonNull(merge.apply(left, right), "The merge returned null");
-    if (bytes == Slot.NO_BUFFER) {
+    if (!(parcel instanceof NativeSlot)) {
       return result;
     }
     if (!result.equals(left)) {
       ((MemorySegment) left).copyFrom((MemorySegment) result);
     }
     return left;
+  }
+
+  private T apply(T left, T right) {
+    return apply(chain.slot, merge, left, right);
+  }
+
+  /** Opens an output and merges a later value into it; a blank one just takes that value. */
+  static <T> void mergeInto(Output<T> output, T later, BinaryOperator<T> merge) {
+    boolean blank = output.target.isBlank();
+    output.open(!blank);
+    if (!blank) {
+      output.value = apply(output.target, merge, Objects.requireNonNull(output.value), later);
+    } else if (output.value instanceof MemorySegment contents) {
+      contents.copyFrom((MemorySegment) later);
+    } else {
+      output.value = later;
+    }
+  }
+
+  /** Throws unless a task may {@code set} this as its contribution. */
+  static <T> void checkContribution(TaskNode task, Slot<T> parcel, T contribution) {
+    if (parcel instanceof NativeSlot) {
+      throw new IllegalStateException(
+          task + " contributes to " + parcel + " by filling its segment, not by set");
+    }
+    parcel.checkReplacement(null, contribution);
   }
 
   private void release(Subtree<T> tree, int worker) {
@@ -167,16 +193,7 @@ final class Reduction<T> implements Group {
       for (Subtree<T> tree : subtrees()) {
         total = total == null ? tree.value : apply(total, tree.value);
       }
-      Objects.requireNonNull(total);
-      boolean blank = target.isBlank();
-      open(!blank);
-      if (!blank) {
-        value = apply(Objects.requireNonNull(value), total);
-      } else if (value instanceof MemorySegment contents) {
-        contents.copyFrom((MemorySegment) total);
-      } else {
-        value = total;
-      }
+      mergeInto(this, Objects.requireNonNull(total), merge);
     }
 
     @Override
@@ -249,11 +266,7 @@ final class Reduction<T> implements Group {
 
     @Override
     void checkReplacement(T replacement) {
-      if (buffer != null) {
-        throw new IllegalStateException(
-            task + " contributes to " + chain.slot + " by filling its segment, not by set");
-      }
-      chain.slot.checkReplacement(null, replacement);
+      checkContribution(task, chain.slot, replacement);
     }
 
     @Override

@@ -51,6 +51,9 @@ final class Runner {
   /** The ready task to run next, which no thief can see. */
   private @Nullable TaskNode successor;
 
+  /** The ready errands, which this runs as soon as it is between two steps. */
+  private @Nullable TaskNode errands;
+
   Runner(OpenGraph graph, @Nullable Worker worker) {
     this.graph = graph;
     this.worker = worker;
@@ -100,6 +103,7 @@ final class Runner {
     thread.runner = runner;
     try {
       lastStep.accept(runner);
+      runner.runErrands();
       TaskNode next = runner.successor;
       runner.successor = null;
       if (next != null) {
@@ -110,6 +114,61 @@ final class Runner {
     } finally {
       thread.runner = outer;
       graph.activity.detach(runner);
+    }
+  }
+
+  /** Takes a brief step for news from another rank, on any thread, and queues what follows. */
+  static void react(OpenGraph graph, Consumer<Runner> step) {
+    Worker worker = graph.engine.pool.currentWorker();
+    Runner runner = new Runner(graph, worker);
+    ThreadState thread = THREAD.get();
+    Runner outer = thread.runner;
+    thread.runner = runner;
+    graph.activity.attach();
+    try {
+      step.accept(runner);
+      runner.runErrands();
+      TaskNode next = runner.successor;
+      if (worker != null && next != null) {
+        worker.push(next, next.band);
+      }
+    } catch (Throwable unexpected) {
+      graph.broke(unexpected);
+    } finally {
+      thread.runner = outer;
+      graph.activity.detach(runner);
+    }
+  }
+
+  /** Runs the ready errands, for a runner that is attached. */
+  void runErrands() {
+    if (errands != null) {
+      drainErrands();
+    }
+  }
+
+  /** Runs the ready errands, for the submitter. */
+  void runErrandsAttached() {
+    if (errands != null) {
+      graph.activity.attach();
+      graph.activity.detach(this);
+    }
+  }
+
+  private void drainErrands() {
+    TaskNode outer = running;
+    try {
+      for (TaskNode task = errands; task != null && !graph.hasEnded(); task = errands) {
+        errands = task.nextQueued;
+        task.nextQueued = null;
+        queued--;
+        Execution.execute(this, task);
+      }
+    } catch (Throwable unexpected) {
+      graph.broke(unexpected);
+    } finally {
+      errands = null;
+      running = outer;
     }
   }
 
@@ -129,6 +188,7 @@ final class Runner {
       int few = task.isKeyed() ? FEW_KEYED : FEW_ORDERED;
       queued--;
       Execution.execute(this, task);
+      runErrands();
       if (count % TASKS_PER_REPORT == 0) {
         graph.activity.report(this);
       }
@@ -180,6 +240,9 @@ final class Runner {
     queued++;
     if (task.lane() == TaskNode.Lane.INLINE) {
       graph.waits.inlineTaskIsReady();
+    } else if (task.lane() == TaskNode.Lane.ERRAND) {
+      task.nextQueued = errands;
+      errands = task;
     } else if (worker == null || (task.node() != Places.ANY && !servesNode(task.node()))) {
       graph.backlogs.add(task);
     } else if (running != null && running.inBody) {

@@ -38,7 +38,7 @@ final class Snapshot<T> {
   Snapshot(Slot<T> original, Version version) {
     this.original = original;
     this.version = version;
-    this.copy = original.blankTwin();
+    this.copy = original.twinIn(original.scope());
   }
 
   /** Returns the view of a parcel that had never been written. */

@@ -45,6 +45,10 @@ final class Submitter {
     return sequence++;
   }
 
+  void skipTo(long least) {
+    sequence = Math.max(sequence, least);
+  }
+
   TaskNode describe(String name, @Nullable Object key) {
     if (describing != null) {
       describedEarlier.add(describing);
@@ -83,6 +87,11 @@ final class Submitter {
     graph.checkMaySubmit();
     graph.engine.pool.donorActive();
     takeRoom();
+    if (graph.exchange != null) {
+      graph.exchange.router.submit(task);
+      unawaited = true;
+      return;
+    }
     task.sequence = sequence++;
     witness = null;
     task.check();
@@ -141,5 +150,6 @@ final class Submitter {
         room--;
       }
     }
+    runner.runErrandsAttached();
   }
 }

@@ -40,12 +40,14 @@ public final class TaskNode implements Task, Job {
     WORKER,
     BLOCKING,
     /** On the submitter, which is waiting for it. */
-    INLINE
+    INLINE,
+    /** On whichever thread ends its last wait, so that other ranks never wait for a worker here. */
+    ERRAND
   }
 
   final OpenGraph graph;
   final String name;
-  private final @Nullable Object key;
+  final @Nullable Object key;
 
   /** The thread that is describing the task; null once it is submitted or refused. */
   private @Nullable Thread author = Thread.currentThread();
@@ -92,10 +94,22 @@ public final class TaskNode implements Task, Job {
 
   /** Starts a task of the engine's own, which is in no way to be kept waiting. */
   static TaskNode chore(OpenGraph graph, String name, Object key) {
+    return chore(graph, name, key, graph.submitter.nextSequence());
+  }
+
+  /** Starts a chore on behalf of the task with this sequence number. Any thread. */
+  static TaskNode chore(OpenGraph graph, String name, Object key, long sequence) {
     TaskNode task = new TaskNode(graph, name, key);
     task.chore = true;
     task.band = bandOf(Priority.HIGH);
-    task.sequence = graph.submitter.nextSequence();
+    task.sequence = sequence;
+    return task;
+  }
+
+  /** Starts a chore in the {@link Lane#ERRAND} lane. Any thread. */
+  static TaskNode errand(OpenGraph graph, String name, Object key, long sequence) {
+    TaskNode task = chore(graph, name, key, sequence);
+    task.extras().lane = Lane.ERRAND;
     return task;
   }
 
@@ -133,7 +147,11 @@ public final class TaskNode implements Task, Job {
 
   @Override
   public Task at(Place where) {
-    return describe(() -> extras().place = graph.engine.places.check(where));
+    return describe(
+        () -> {
+          extras().place = graph.engine.places.within(where);
+          extras().rank = where.rankId().orElse(rank());
+        });
   }
 
   @Override
@@ -391,6 +409,33 @@ public final class TaskNode implements Task, Job {
 
   int node() {
     return extras == null ? Places.ANY : extras.node;
+  }
+
+  int rank() {
+    return extras == null ? Places.ANY : extras.rank;
+  }
+
+  /** Returns the rank of a submitted ordered task, which may be finishing here at this moment. */
+  int ranOn(int thisRank) {
+    Extras known = extras;
+    return known == null || known.rank < 0 ? thisRank : known.rank;
+  }
+
+  /** Ends this rank's part in an ordered task that another rank runs. */
+  void leaveTo(int rank) {
+    submitted = true;
+    finished(graph.submitter.runner, null);
+    extras().rank = rank;
+  }
+
+  /** Returns true if the end of a chore is put off, after which it is no longer the caller's. */
+  boolean putOff() {
+    Runnable instead = extras == null ? null : extras.putOff;
+    if (instead != null) {
+      extras().putOff = null;
+      instead.run();
+    }
+    return instead != null;
   }
 
   long footprint() {

@@ -68,6 +68,11 @@ class Temporary extends Binding<MemorySegment> {
       return layout().bounds().intersect(source.layout().bounds());
     }
 
+    /** Returns a dense layout of what it takes from one part. */
+    Layout layoutOfPart(NativeSlot source) {
+      return parts.size() == 1 ? layout() : layout().dense(boxFrom(source));
+    }
+
     /** Returns about how many of its bytes come from one part. */
     long bytesFrom(NativeSlot source) {
       return layout().byteSize()

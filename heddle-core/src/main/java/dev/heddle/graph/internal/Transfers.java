@@ -3,6 +3,7 @@ package dev.heddle.graph.internal;
 import dev.heddle.copy.Box;
 import dev.heddle.copy.CopyPlan;
 import dev.heddle.copy.Layout;
+import dev.heddle.copy.internal.Packing;
 import dev.heddle.data.Parcel;
 import dev.heddle.data.TiledArray;
 import dev.heddle.data.internal.DeviceData;
@@ -20,6 +21,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -92,7 +94,7 @@ final class Transfers {
     Slot<T> slot = Slot.of(parcel);
     if (!(slot instanceof NativeSlot)) {
       slot.checkReplacement(null, value);
-      TaskNode task = TaskNode.chore(graph, "set", parcel);
+      TaskNode task = onEveryRank("set", parcel);
       Access<T> out = task.use(Use.write(parcel));
       task.run(() -> out.set(value));
       return;
@@ -128,7 +130,9 @@ final class Transfers {
     Chain<T> chain = graph.parcels.chainToWrite(slot);
     graph.submitter.takeRoom();
     // Taking the parcel out of its space lets its heap state go too.
-    boolean forgotten = chain.isHiddenFromSpaces() && slot.forget();
+    Exchange exchange = graph.exchange;
+    boolean hidden = exchange == null ? chain.isHiddenFromSpaces() : exchange.router.free(chain);
+    boolean forgotten = hidden && slot.forget();
     TaskNode task = TaskNode.chore(graph, "free", slot);
     task.add(new Output.Barrier<>(task, chain, false));
     if (forgotten && slot.scope().isShared()) {
@@ -136,13 +140,65 @@ final class Transfers {
     }
     task.submitChore();
     chain.freed = true;
+    if (exchange != null) {
+      exchange.router.callEnds();
+    }
+  }
+
+  void dropReplicas(Parcel<?> parcel) {
+    Slot<?> slot = Slot.of(parcel);
+    if (graph.exchange != null && !slot.isOnce()) {
+      graph.exchange.router.dropReplicas(graph.parcels.chainOf(slot));
+    }
   }
 
   Task copy(Parcel<MemorySegment> from, Parcel<MemorySegment> to, CopyPlan plan) {
     Objects.requireNonNull(plan, "plan");
+    if (graph.exchange != null && crossesInPart(Slot.of(from), Slot.of(to), plan)) {
+      return copyPacked(NativeSlot.of(Slot.of(from)), to, Packing.of(plan));
+    }
+    if (plan.byteCount() > LARGE_COPY_BYTES) {
+      return copy(
+          graph.task("copy", to).blocking(),
+          from,
+          to,
+          (source, target) -> spread(plan, source, target));
+    }
+    return copy(graph.task("copy", to), from, to, plan::run);
+  }
+
+  /** Returns whether a copy goes to another rank, and leaves out enough to be worth packing. */
+  private boolean crossesInPart(Slot<MemorySegment> from, Slot<MemorySegment> to, CopyPlan plan) {
+    if (from.isOnce() || plan.byteCount() > from.layout().byteSize() / 4 * 3) {
+      return false;
+    }
+    int target = to.ownerRank();
+    if (target == Places.ANY && !to.isOnce()) {
+      target = graph.parcels.chainOf(to).whereabouts().holder();
+    }
+    Whereabouts<?> source = graph.parcels.chainOf(from).whereabouts();
+    return target >= 0 && !source.isHeldBy(target) && !source.hasReplicaOn(target);
+  }
+
+  /** Packs the plan's bytes where they are, so that they alone cross, in one message. */
+  private Task copyPacked(NativeSlot from, Parcel<MemorySegment> to, Packing packing) {
+    Slot<MemorySegment> packed = from.twinIn(graph, Layout.bytes(packing.bytes()));
+    TaskNode pack = TaskNode.chore(graph, "pack", from);
+    pack.extras().rank = graph.parcels.chainOf(from).whereabouts().holder();
+    pack.run(Use.read(from), Use.write(packed), packing::pack);
+    try {
+      return copy(graph.task("copy", to), packed, to, packing::unpack);
+    } finally {
+      graph.exchange().router.discard(graph.parcels.chainOf(packed));
+    }
+  }
+
+  private static Task copy(
+      Task task,
+      Parcel<MemorySegment> from,
+      Parcel<MemorySegment> to,
+      BiConsumer<MemorySegment, MemorySegment> copier) {
     boolean once = Slot.of(to).isOnce();
-    boolean large = plan.byteCount() > LARGE_COPY_BYTES;
-    Task task = large ? graph.task("copy", to).blocking() : graph.task("copy", to);
     return task.run(
         Use.read(from),
         once ? Use.write(to) : Use.update(to),
@@ -150,11 +206,7 @@ final class Transfers {
           if (once) {
             target.fill((byte) 0);
           }
-          if (large) {
-            spread(plan, source, target);
-          } else {
-            plan.run(source, target);
-          }
+          copier.accept(source, target);
         });
   }
 
@@ -202,11 +254,17 @@ final class Transfers {
     }
   }
 
+  private TaskNode onEveryRank(String name, Object key) {
+    TaskNode task = TaskNode.chore(graph, name, key);
+    task.extras().rank = Whereabouts.EVERY_RANK;
+    return task;
+  }
+
   /** Submits a task with one access, waits until it is ready, and runs it on this thread. */
   private <A> void runInline(
       String name, Object key, Function<TaskNode, A> declare, Consumer<A> body) {
     Runner.checkMayWait("call " + name + " on a graph");
-    TaskNode task = TaskNode.chore(graph, name, key);
+    TaskNode task = onEveryRank(name, key);
     task.extras().lane = TaskNode.Lane.INLINE;
     A access = declare.apply(task);
     Version outcome = task.completion();
@@ -228,10 +286,13 @@ final class Transfers {
     }
     Failure failure = outcome.failure;
     if (failure != null) {
-      boolean own = failure.taskName().equals(name) && failure.sequence() == task.sequence;
+      boolean own =
+          failure.rank() == Places.ANY
+              && failure.taskName().equals(name)
+              && failure.sequence() == task.sequence;
       throw own && failure.cause() instanceof RuntimeException refused
           ? refused
-          : Failures.exception(failure);
+          : graph.failures.exception(failure);
     }
   }
 }

@@ -25,7 +25,9 @@ final class Transit implements Job {
   /** Starts what an admitted task waits for, and returns false if there is nothing. */
   static boolean begin(Runner runner, TaskNode task) {
     AsyncValue<?> awaited = start(task);
-    if (awaited.isDone() || task.lane() != TaskNode.Lane.WORKER) {
+    if (awaited.isDone()
+        || task.lane() == TaskNode.Lane.BLOCKING
+        || task.lane() == TaskNode.Lane.INLINE) {
       // A task with a thread of its own waits on that.
       Throwable thrown = awaitOutcome(task.graph.engine.pool, awaited);
       if (thrown == null && !task.isOnDevice()) {

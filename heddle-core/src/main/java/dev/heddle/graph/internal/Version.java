@@ -158,6 +158,11 @@ class Version {
     HOLDS.set(this, count);
   }
 
+  /** Adds holds, for a caller that has one. */
+  final void addHolds(int count) {
+    HOLDS.getAndAdd(this, count);
+  }
+
   final void release(Runner runner) {
     if ((int) HOLDS.getAndAdd(this, -1) == 1) {
       TaskNode next = successor;
@@ -172,6 +177,11 @@ class Version {
 
   /** Called when the last hold ends and no task takes the contents over. */
   void drainedForGood(Runner runner) {}
+
+  /** Says what a task that waits for this to be produced lacks. */
+  String describeLack() {
+    return "an earlier task";
+  }
 
   /** Visits the tasks that wait here. Only for a graph in which nothing runs. */
   final void forEachWaiter(Consumer<TaskNode> action) {

@@ -15,6 +15,8 @@ import java.util.concurrent.TimeUnit;
  * so those give way in turn: the memory reserve, a reduction's admission, the window. Only then has
  * the graph stalled. While something outside is pending, the bounds are doing their job; but a
  * completion stage may itself depend on what they hold back, so then they give way slowly.
+ *
+ * <p>On one of several ranks, quiet means nothing by itself, and {@link Termination} decides.
  */
 final class Waits {
   private static final long OUTSIDE_TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -26,7 +28,8 @@ final class Waits {
   private enum Goal {
     ALL_FINISHED,
     ROOM,
-    INLINE_TASK_READY
+    INLINE_TASK_READY,
+    ALL_RANKS_CLOSING
   }
 
   private enum Calm {
@@ -47,6 +50,7 @@ final class Waits {
   private int stillTicks;
   private long stillBytes;
   private long stillTasks;
+  private long lastQuietNanos;
   private final Watchdog watchdog;
 
   Waits(OpenGraph graph, Activity activity, long watchdogNanos) {
@@ -61,6 +65,10 @@ final class Waits {
 
   void awaitRoom() {
     await(Goal.ROOM);
+  }
+
+  void awaitAllRanksClosing() {
+    await(Goal.ALL_RANKS_CLOSING);
   }
 
   void inlineTaskIsReady() {
@@ -83,6 +91,9 @@ final class Waits {
     graph.reentered = true;
     stillTicks = 0;
     watchdog.reset();
+    if (graph.exchange != null) {
+      graph.exchange.termination.waitBegins(goal == Goal.ALL_FINISHED);
+    }
     Runner caller = thread.runner;
     if (caller != null) {
       caller.graph.outside.countBodyInGraph(1);
@@ -121,6 +132,18 @@ final class Waits {
     if (goal == Goal.INLINE_TASK_READY && inlineTaskReady) {
       return true;
     }
+    Exchange exchange = graph.exchange;
+    Termination.Outcome outcome = null;
+    long ended = 0;
+    if (exchange != null) {
+      outcome = exchange.termination.takeOutcome();
+      if (outcome == Termination.Outcome.FINISHED || exchange.termination.areAllClosing()) {
+        return true;
+      }
+      ended = exchange.ended.get();
+    }
+    boolean widen = outcome == Termination.Outcome.WIDEN_WINDOWS;
+    boolean remedy = widen || outcome == Termination.Outcome.USE_RESERVES;
     Calm calm;
     boolean timedOut = false;
     activity.submitterRests(submitter.runner);
@@ -131,11 +154,17 @@ final class Waits {
       }
       if (calm != Calm.QUIET) {
         timedOut = !rest(calm == Calm.BUSY ? Long.MAX_VALUE : OUTSIDE_TICK_NANOS);
+      } else if (exchange != null && !remedy) {
+        restAmongRanks(exchange, ended, goal == Goal.ALL_FINISHED && !wantsRoom);
       }
     } finally {
       activity.submitterResumes();
     }
-    if (calm == Calm.QUIET) {
+    if (calm == Calm.QUIET && exchange != null) {
+      if (remedy && relax(widen && wantsRoom)) {
+        exchange.termination.relaxed();
+      }
+    } else if (calm == Calm.QUIET) {
       if (!starving && activity.unfinished() == 0) {
         return true;
       }
@@ -149,6 +178,20 @@ final class Waits {
       }
     }
     return false;
+  }
+
+  private void restAmongRanks(Exchange exchange, long ended, boolean wantsAll)
+      throws InterruptedException {
+    Engine engine = graph.engine;
+    boolean hopeful =
+        starving && (engine.memory.hasDeferredReleases() || engine.anotherGraphWorks(graph));
+    exchange.termination.quiet(ended, wantsAll && activity.unfinished() == 0, !hopeful);
+    long now = System.nanoTime();
+    long waited = Math.clamp(now - lastQuietNanos, 0, OUTSIDE_TICK_NANOS);
+    lastQuietNanos = now;
+    watchdog.tick(
+        waited, ended + activity.tasksRun(), () -> "other ranks, on rank " + exchange.rank);
+    var _ = rest(Long.MAX_VALUE);
   }
 
   private Calm calm() {

@@ -40,8 +40,10 @@ class NodePreferenceTest {
     int[] ranOn = new int[TASKS];
     try (WorkQueue queue = WorkQueue.builder().settings(settings).topology(topology).start()) {
       Pool pool = Pool.of(queue);
-      var places = new Places(List.of(0, 1), () -> Devices.open("none", settings, pool, topology));
-      var engine = new Engine(queue, new BufferPool(2, 0, topology), places, 4096, Duration.ZERO);
+      var places =
+          new Places(0, 1, List.of(0, 1), () -> Devices.open("none", settings, pool, topology));
+      var engine =
+          new Engine(queue, new BufferPool(2, 0, topology), places, 4096, Duration.ZERO, null);
       var held = new CountDownLatch(2);
       var submitted = new Semaphore(0);
       for (int worker = 0; worker < 2; worker++) {
@@ -54,7 +56,7 @@ class NodePreferenceTest {
       }
       held.await();
       var inStep = new CyclicBarrier(2);
-      try (Graph graph = engine.open(null)) {
+      try (Graph graph = engine.open(null, false)) {
         var data = graph.signalSpace("data", Integer.class).owner(key -> Place.node(key % 2));
         for (int i = 0; i < TASKS; i++) {
           int index = i;

@@ -1,0 +1,57 @@
+package dev.heddle.graph.internal;
+
+import dev.heddle.cluster.internal.Payload;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Pairs each numbered transfer's note with this rank's expectation of it, whichever comes first.
+ */
+final class Arrivals {
+  private record Unexpected(int source, Notes.Data data, Payload payload) {}
+
+  private final Exchange exchange;
+
+  /** Holds an {@link Arrival} or an {@link Unexpected}, until its counterpart comes. */
+  private final Map<Long, Object> unpaired = new HashMap<>();
+
+  Arrivals(Exchange exchange) {
+    this.exchange = exchange;
+  }
+
+  /** See {@link Arrival} for the arguments. */
+  Arrival expect(Runner runner, long number, int source, long check, boolean bare) {
+    Arrival arrival = new Arrival(source, check, bare);
+    if (pair(number, arrival) instanceof Unexpected early) {
+      complete(runner, arrival, early);
+    }
+    return arrival;
+  }
+
+  void arrive(Runner runner, int source, Notes.Data data, Payload payload) {
+    Unexpected news = new Unexpected(source, data, payload);
+    switch (pair(data.number(), news)) {
+      case null -> {}
+      case Arrival arrival -> complete(runner, arrival, news);
+      default -> exchange.inquiry.complain();
+    }
+  }
+
+  private synchronized @Nullable Object pair(long number, Object half) {
+    Object other = unpaired.remove(number);
+    if (other == null) {
+      unpaired.put(number, half);
+    }
+    return other;
+  }
+
+  /** Contents from a rank whose program differs may be anything, so no task gets them. */
+  private void complete(Runner runner, Arrival arrival, Unexpected news) {
+    if (news.source != arrival.source || news.data.check() != arrival.check) {
+      exchange.inquiry.complain();
+    } else {
+      arrival.arrive(runner, news.payload, news.data.failure());
+    }
+  }
+}

@@ -1,0 +1,287 @@
+package dev.heddle.graph.internal;
+
+import dev.heddle.data.internal.Places;
+import dev.heddle.data.internal.Slot;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs the ordered calls of a graph of several ranks. Every rank makes every call, and works out
+ * the same things from it: which rank runs the task, where each parcel is ({@link Whereabouts}),
+ * and so which transfers are needed ({@link Shipping}). It keeps only its own part. Once parcels
+ * are not its concern; see {@link OnceTraffic}. It belongs to the submitter.
+ */
+final class Router {
+  private final OpenGraph graph;
+  private final Exchange exchange;
+  private final Shipping shipping;
+  private final int me;
+  private long parcelNumbers;
+
+  /** The wrapped parcels that only one rank has current. */
+  private final Set<Chain<?>> strayWrapped = new LinkedHashSet<>();
+
+  private final Set<Chain<?>> unconfirmed = new HashSet<>();
+
+  /** Whether tasks were submitted since the last wait for everything. */
+  boolean unsettled;
+
+  Router(OpenGraph graph, Exchange exchange) {
+    this.graph = graph;
+    this.exchange = exchange;
+    this.shipping = new Shipping(graph, exchange);
+    this.me = exchange.rank;
+  }
+
+  /** Counts a call, and starts its sequence numbers. */
+  void call(String name, @Nullable Object key, long details) {
+    exchange.program.add(name, key, details);
+    graph.submitter.skipTo(exchange.program.calls() << Program.SEQUENCE_SHIFT);
+  }
+
+  /** Lets the notes through that waited for the calls so far. */
+  void callEnds() {
+    exchange.reach(graph.submitter.runner);
+  }
+
+  /** Submits a task, or refuses it alike on every rank. */
+  void submit(TaskNode task) {
+    task.sequence = graph.submitter.nextSequence();
+    for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
+      Chain<?> chain = chainOf(binding);
+      if (chain != null) {
+        chain.noteUse(task, binding.writes());
+      }
+    }
+    unsettled |= task.lane() != TaskNode.Lane.INLINE;
+    try {
+      route(task);
+    } catch (RuntimeException | Error refusedHere) {
+      // The other ranks have gone on as if it had been taken.
+      graph.broke(refusedHere);
+      throw refusedHere;
+    }
+  }
+
+  /** Returns the rewritable parcel that the user named for a binding, if there is one. */
+  private @Nullable Chain<?> chainOf(Binding<?> binding) {
+    return switch (binding) {
+      case RoutedRead<?> read -> read.chain;
+      case RankReduction.Contribution<?> contribution -> contribution.total;
+      default -> writtenBy(binding);
+    };
+  }
+
+  private @Nullable Chain<?> writtenBy(Binding<?> binding) {
+    return binding instanceof Output<?> output && !output.target.isOnce()
+        ? graph.parcels.chainOf(output.target)
+        : null;
+  }
+
+  void route(TaskNode task) {
+    // The task may run, and let go of its bindings, as soon as it is linked.
+    Binding<?> bindings = task.bindings;
+    long details = closeReductions(bindings);
+    int rank = rankOf(task);
+    call(task.name, task.key, Program.mix(details, rank));
+    Submitter submitter = graph.submitter;
+    task.sequence = submitter.nextSequence();
+    boolean here = rank == me || rank == Whereabouts.EVERY_RANK;
+    submitter.witness = null;
+    if (here) {
+      task.check();
+    }
+    Version witness = submitter.witness;
+    submitter.witness = null;
+    shipping.supply(task, rank);
+    if (here) {
+      submitter.witness = witness;
+      task.link(submitter.runner);
+      submitter.witness = null;
+    } else {
+      task.leaveTo(rank);
+    }
+    for (Binding<?> binding = bindings; binding != null; binding = binding.nextOfTask) {
+      Chain<?> written = writtenBy(binding);
+      if (written != null) {
+        move(written, rank);
+      }
+    }
+    callEnds();
+    for (Binding<?> binding = bindings; binding != null; binding = binding.nextOfTask) {
+      if (binding instanceof RankReduction.Contribution<?> contribution) {
+        contribution.join();
+      }
+    }
+  }
+
+  /** Ends the reductions that a task interrupts, and returns a hash of its uses. */
+  private long closeReductions(@Nullable Binding<?> bindings) {
+    long hash = 0;
+    for (Binding<?> binding = bindings; binding != null; binding = binding.nextOfTask) {
+      Chain<?> chain = chainOf(binding);
+      if (chain != null) {
+        if (!(binding instanceof RankReduction.Contribution<?> more && more.continuesGroup())) {
+          closeReduction(chain);
+        }
+        hash = Program.mix(hash, chain.whereabouts().holder());
+      }
+      if (binding.slot() != null) {
+        hash = Program.mix(hash, 2L * Program.hashOf(binding.slot()) + (binding.writes() ? 1 : 0));
+      }
+    }
+    return hash;
+  }
+
+  /** Leaves a commutation open, since only one rank has that. */
+  private static void closeReduction(Chain<?> chain) {
+    if (chain.group instanceof RankReduction<?>) {
+      chain.closeGroup();
+    }
+  }
+
+  /** Returns the rank that a task or its data asks for, or {@link Places#ANY}. */
+  static int askedRank(TaskNode task) {
+    int rank = task.rank();
+    if (rank >= 0) {
+      return rank;
+    }
+    int ofInput = Places.ANY;
+    for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
+      Slot<?> slot = binding.slot();
+      if (slot != null && slot.ownerRank() != Places.ANY && binding.writes()) {
+        return slot.ownerRank();
+      } else if (slot != null && ofInput == Places.ANY) {
+        ofInput = slot.ownerRank();
+      }
+    }
+    return ofInput;
+  }
+
+  private int rankOf(TaskNode task) {
+    if (task.rank() == Whereabouts.EVERY_RANK) {
+      return rankOfGetOrSet(task);
+    }
+    int rank = askedRank(task);
+    int ofInput = Places.ANY;
+    for (Binding<?> binding = task.bindings;
+        binding != null && rank == Places.ANY;
+        binding = binding.nextOfTask) {
+      Chain<?> chain = binding instanceof RoutedRead<?> read ? read.chain : writtenBy(binding);
+      int holder = chain == null ? Places.ANY : chain.whereabouts().holder();
+      if (holder >= 0 && binding.writes()) {
+        rank = holder;
+      } else if (holder >= 0 && ofInput == Places.ANY) {
+        ofInput = holder;
+      }
+    }
+    return rank != Places.ANY ? rank : Math.max(0, ofInput);
+  }
+
+  private static int rankOfGetOrSet(TaskNode task) {
+    for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
+      if (binding instanceof Output<?> output
+          && (output.target.isOnce() || output.target.ownerRank() != Places.ANY)) {
+        return OnceTraffic.homeOf(output.target);
+      }
+    }
+    return Whereabouts.EVERY_RANK;
+  }
+
+  /** Makes {@code rank} the holder of a version that it has written, and frees the older one. */
+  private void move(Chain<?> chain, int rank) {
+    Whereabouts<?> where = chain.whereabouts();
+    Slot<?> slot = chain.slot;
+    where.dropReplicas(0, me, graph.submitter.runner);
+    if (rank != Whereabouts.EVERY_RANK) {
+      if (rank != me && where.isHeldBy(me) && !where.blank && !slot.isWrapped()) {
+        shipping.vacate(chain);
+      }
+      list(where, slot, rank);
+    }
+    if (slot.isWrapped()) {
+      var _ = rank == Whereabouts.EVERY_RANK ? strayWrapped.remove(chain) : strayWrapped.add(chain);
+    }
+    if (slot.scope().isShared() && !where.unconfirmed) {
+      where.unconfirmed = true;
+      unconfirmed.add(chain);
+    }
+    where.moveTo(rank, graph.parcels.epoch);
+  }
+
+  /** Lets the tasks of spaces find a parcel from other ranks. */
+  private void list(Whereabouts<?> where, Slot<?> slot, int holder) {
+    if (slot.isTwin()) {
+      return;
+    }
+    Whereabouts.Id id = where.id;
+    if (id == null) {
+      id = new Whereabouts.Id(exchange.id, parcelNumbers++);
+      where.id = id;
+    }
+    if (holder == me && !where.listed) {
+      where.listed = true;
+      exchange.fetches.held.put(id, slot);
+    }
+  }
+
+  /** Frees a parcel of the engine's own, which is never used again. */
+  void discard(Chain<?> chain) {
+    chain.whereabouts().dropReplicas(0, me, graph.submitter.runner);
+    if (chain.whereabouts().isHeldBy(me)) {
+      shipping.vacate(chain);
+    }
+    graph.submitter.runner.runErrandsAttached();
+  }
+
+  /** Does the ranks' part of freeing a parcel, and says whether no task space can see it. */
+  boolean free(Chain<?> chain) {
+    closeReduction(chain);
+    call("free", chain.slot, 0);
+    Whereabouts<?> where = chain.whereabouts();
+    int epoch = graph.parcels.epoch;
+    boolean hidden = epoch == 0 || where.blankUntil >= epoch;
+    move(chain, Whereabouts.EVERY_RANK);
+    where.blank = true;
+    if (hidden && chain.slot.space() != null) {
+      if (where.id != null) {
+        exchange.fetches.held.remove(where.id);
+      }
+      if (unconfirmed.remove(chain)) {
+        confirm(chain);
+      }
+    }
+    return hidden;
+  }
+
+  void dropReplicas(Chain<?> chain) {
+    closeReduction(chain);
+    call("dropReplicas", chain.slot, 0);
+    chain.whereabouts().dropReplicas(0, me, graph.submitter.runner);
+    callEnds();
+  }
+
+  /** Begins a wait for everything, after which wrapped memory is current on every rank. */
+  void awaitBegins() {
+    call("await", null, 0);
+    for (Chain<?> chain : List.copyOf(strayWrapped)) {
+      shipping.installEverywhere(chain, graph.submitter.nextSequence());
+      move(chain, Whereabouts.EVERY_RANK);
+    }
+    callEnds();
+  }
+
+  /** Records where shared parcels are, now that all ranks are known to have come this far. */
+  void confirmMoves() {
+    unconfirmed.forEach(this::confirm);
+    unconfirmed.clear();
+  }
+
+  private void confirm(Chain<?> chain) {
+    chain.whereabouts().unconfirmed = false;
+    exchange.cluster.directory.record(chain.slot, chain.whereabouts());
+  }
+}

@@ -1,0 +1,85 @@
+package dev.heddle.graph.internal;
+
+import dev.heddle.data.internal.Failure;
+import dev.heddle.data.internal.ObjectSlot;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends what an earlier binding of its task reads, or else the failure that prevents that. The task
+ * ends when the memory is free again, and until then keeps its place in the window.
+ */
+final class Sending<T> extends Binding<Void> {
+  /** Goes with a note that has no contents, so that it too is under flow control. */
+  private static final MemorySegment TOKEN = Arena.global().allocate(1).asReadOnly();
+
+  private final Binding<T> source;
+  private final int target;
+  private final Function<@Nullable RemoteFailure, Notes.Note> note;
+  private boolean sent;
+
+  private Sending(
+      Binding<T> source, int target, Function<@Nullable RemoteFailure, Notes.Note> note) {
+    super(source.task);
+    this.source = source;
+    this.target = target;
+    this.note = note;
+  }
+
+  /** Starts describing a task that sends something. */
+  static TaskNode start(OpenGraph graph, Object what, long sequence) {
+    return TaskNode.errand(graph, "send", what, sequence);
+  }
+
+  /** Adds the source to its task, and submits that. */
+  static <T> void submit(
+      Runner runner,
+      Binding<T> source,
+      int target,
+      Function<@Nullable RemoteFailure, Notes.Note> note) {
+    TaskNode task = source.task;
+    task.add(source);
+    task.add(new Sending<>(source, target, note));
+    task.link(runner);
+  }
+
+  @Override
+  int link(Runner runner) {
+    return 0;
+  }
+
+  @Override
+  void open() {
+    Exchange exchange = task.graph.exchange();
+    T contents = source.value;
+    MemorySegment payload;
+    if (contents == null) {
+      payload = TOKEN;
+    } else if (source.slot() instanceof ObjectSlot<T> slot) {
+      payload = MemorySegment.ofArray(encode(exchange.cluster, slot, contents));
+    } else {
+      payload = (MemorySegment) contents;
+    }
+    exchange.send(task, target, note.apply(null), payload);
+    sent = true;
+  }
+
+  private static <T> byte[] encode(Cluster cluster, ObjectSlot<T> slot, T value) {
+    if (!slot.wireType().isInstance(value)) {
+      throw new IllegalArgumentException(
+          "%s crosses ranks as a %s, but holds a %s. Use an objectSpace of a type that covers both"
+              .formatted(slot, slot.wireType().getName(), value.getClass().getName()));
+    }
+    return cluster.codecOf(slot.wireType()).toBytes(value);
+  }
+
+  @Override
+  void finish(Runner runner, @Nullable Failure failure) {
+    if (!sent && failure != null && !task.graph.hasEnded()) {
+      Exchange exchange = task.graph.exchange();
+      exchange.send(null, target, note.apply(RemoteFailure.of(failure, exchange.rank)), TOKEN);
+    }
+  }
+}
