@@ -36,7 +36,7 @@ final class Failures {
   synchronized void add(Failure failure) {
     if (earliest.stream().noneMatch(known -> isSame(known, failure))) {
       earliest.add(failure);
-      earliest.sort(Comparator.comparingLong(Failure::sequence).thenComparing(this::rankOf));
+      earliest.sort(Comparator.comparingLong(Failure::sequence).thenComparingInt(this::rankOf));
       if (earliest.size() > KEPT) {
         earliest.removeLast();
       }

@@ -85,6 +85,7 @@ final class OnceTraffic {
     return new Name(space.id(), ByteBuffer.wrap(key));
   }
 
+  @SuppressWarnings("ByteBufferBackingArray") // a name wraps a whole array
   private Notes.Once note(
       Step step, Name name, long sequence, int argument, @Nullable RemoteFailure failure) {
     return new Notes.Once(

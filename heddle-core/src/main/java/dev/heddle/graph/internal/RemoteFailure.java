@@ -63,7 +63,7 @@ record RemoteFailure(
     return Stream.concat(some.stream(), more.stream())
         .filter(one -> seen.add(one.identity()))
         .sorted(
-            Comparator.comparingLong(RemoteFailure::sequence).thenComparing(RemoteFailure::rank))
+            Comparator.comparingLong(RemoteFailure::sequence).thenComparingInt(RemoteFailure::rank))
         .limit(Failures.KEPT)
         .toList();
   }
