@@ -7,6 +7,8 @@ import dev.heddle.cluster.spi.Transport;
 import dev.heddle.graph.GraphCancelledException;
 import dev.heddle.graph.GraphMismatchException;
 import dev.heddle.machine.Settings;
+import dev.heddle.machine.Topology;
+import dev.heddle.machine.internal.Host;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -30,7 +32,8 @@ final class InProcessJob<T extends @Nullable Object> {
   private final CompletableFuture<ClusterException> aborted = new CompletableFuture<>();
 
   InProcessJob(Settings settings, Codecs codecs, Heddle.RankProgram<T> program) {
-    this.settings = settings;
+    this.settings =
+        settings.get("affinity").isPresent() ? settings : settings.with("affinity", "none");
     this.codecs = codecs;
     this.program = program;
   }
@@ -59,7 +62,8 @@ final class InProcessJob<T extends @Nullable Object> {
 
   private void runRank(Transport transport, List<T> results) {
     String who = "rank " + transport.rank();
-    try (LocalRuntime runtime = LocalRuntime.start(settings, codecs, transport)) {
+    Topology share = Host.topology().share(transport.rank(), transport.size());
+    try (LocalRuntime runtime = LocalRuntime.start(settings, codecs, share, transport)) {
       var _ = aborted.thenAccept(runtime::abort);
       try {
         results.set(transport.rank(), program.run(runtime));

@@ -2,6 +2,7 @@ package dev.heddle;
 
 import dev.heddle.cluster.internal.Codecs;
 import dev.heddle.cluster.internal.Messenger;
+import dev.heddle.cluster.internal.Neighbours;
 import dev.heddle.cluster.internal.Ranks;
 import dev.heddle.cluster.internal.Transports;
 import dev.heddle.cluster.spi.Transport;
@@ -13,10 +14,11 @@ import dev.heddle.device.internal.DeviceContext;
 import dev.heddle.device.internal.Devices;
 import dev.heddle.graph.Graph;
 import dev.heddle.graph.internal.Engine;
+import dev.heddle.machine.Affinity;
 import dev.heddle.machine.NumaNode;
 import dev.heddle.machine.Settings;
+import dev.heddle.machine.ThreadBinding;
 import dev.heddle.machine.Topology;
-import dev.heddle.machine.WorkerPlan;
 import dev.heddle.machine.internal.Host;
 import dev.heddle.memory.internal.BufferPool;
 import dev.heddle.queue.WorkQueue;
@@ -45,6 +47,9 @@ final class LocalRuntime extends Store implements Heddle {
   private final Engine engine;
   private final @Nullable Ranks ranks;
 
+  /** The donating thread's alone. */
+  private @Nullable ThreadBinding donorBinding;
+
   private LocalRuntime(WorkQueue queue, Engine engine, @Nullable Ranks ranks) {
     super(engine.memory(), true);
     this.queue = queue;
@@ -58,18 +63,25 @@ final class LocalRuntime extends Store implements Heddle {
         settings.getEnum("cluster", ClusterChoice.class).orElse(ClusterChoice.AUTO);
     boolean joins =
         choice == ClusterChoice.AUTO ? Transports.canJoinSeveral() : choice == ClusterChoice.MPI;
-    return start(settings, codecs, joins ? Transports.connect(rankTimeout(settings)) : null);
+    if (!joins) {
+      return start(settings, codecs, Host.topology(), null);
+    }
+    Duration patience = rankTimeout(settings);
+    Transport transport = Transports.connect(patience);
+    return start(
+        settings, codecs, Neighbours.divide(Host.topology(), transport, patience), transport);
   }
 
-  /** Starts a runtime that takes a transport over. */
-  static LocalRuntime start(Settings settings, Codecs codecs, @Nullable Transport transport) {
+  /** Starts a runtime on a share of this machine. It takes the transport over. */
+  static LocalRuntime start(
+      Settings settings, Codecs codecs, Topology share, @Nullable Transport transport) {
     if (transport != null && transport.size() == 1) {
       transport.close();
-      return start(settings, codecs, null);
+      return start(settings, codecs, share, null);
     }
     LocalRuntime runtime;
     try {
-      runtime = assemble(settings, codecs, transport);
+      runtime = assemble(settings, codecs, share, transport);
     } catch (RuntimeException | Error e) {
       if (transport != null) {
         transport.abandon();
@@ -84,6 +96,7 @@ final class LocalRuntime extends Store implements Heddle {
       if (!device.equals("auto") && !device.equals("none")) {
         var _ = runtime.devices();
       }
+      runtime.keepDonorOn(share, settings);
     } catch (RuntimeException | Error e) {
       runtime.abort(e);
       try (runtime) {
@@ -94,7 +107,7 @@ final class LocalRuntime extends Store implements Heddle {
   }
 
   private static LocalRuntime assemble(
-      Settings settings, Codecs codecs, @Nullable Transport transport) {
+      Settings settings, Codecs codecs, Topology share, @Nullable Transport transport) {
     // Every setting is read before the first thread starts, so that a bad one leaves nothing
     // behind.
     Topology topology = Host.topology();
@@ -106,15 +119,7 @@ final class LocalRuntime extends Store implements Heddle {
     Duration rankTimeout = rankTimeout(settings);
     boolean donate = settings.getBoolean("donate").orElse(true);
     String device = deviceChoice(settings);
-    WorkQueue.Builder workers = WorkQueue.builder().settings(settings).donate(donate);
-    if (sharers > 1) {
-      int cpus = topology.allowedCpus().size();
-      workers.maxThreads(Math.max(1, WorkerPlan.of(topology, settings).workers() / sharers));
-      if (sharers > cpus && settings.get("busy-wait").isEmpty()) {
-        workers.busyWait(Duration.ZERO);
-      }
-    }
-    WorkQueue queue = workers.start();
+    WorkQueue queue = WorkQueue.builder().settings(settings).topology(share).donate(donate).start();
     Pool pool = Pool.of(queue);
     BufferPool buffers = new BufferPool(pool.workers(), memoryLimit, topology);
     List<Integer> nodes = topology.nodes().stream().map(NumaNode::id).toList();
@@ -129,6 +134,15 @@ final class LocalRuntime extends Store implements Heddle {
         transport == null ? null : new Ranks(new Messenger(transport, pool, rankTimeout), codecs);
     return new LocalRuntime(
         queue, new Engine(queue, buffers, places, tasks, watchdog, ranks), ranks);
+  }
+
+  /** The pool never binds its donating thread, which would then work on other ranks' cores. */
+  private void keepDonorOn(Topology share, Settings settings) {
+    if (Pool.of(queue).isDonor()
+        && !share.allowedCpus().equals(Host.topology().allowedCpus())
+        && !settings.getEnum("affinity", Affinity.class).equals(Optional.of(Affinity.NONE))) {
+      donorBinding = ThreadBinding.toCpus(share.allowedCpus());
+    }
   }
 
   private static String deviceChoice(Settings settings) {
@@ -252,6 +266,9 @@ final class LocalRuntime extends Store implements Heddle {
           ranks.messenger().close();
         }
       } finally {
+        if (Pool.of(queue).isDonor() && donorBinding != null) {
+          donorBinding.close();
+        }
         memory().close();
         super.close();
       }

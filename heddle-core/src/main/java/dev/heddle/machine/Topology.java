@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.OptionalDouble;
 import java.util.OptionalLong;
 import java.util.Set;
@@ -35,6 +36,7 @@ public final class Topology {
   private final OptionalLong memoryLimitBytes;
   private final int processorLimit;
   private final List<String> notes;
+  private final boolean narrowed;
 
   private Topology(Sysroot files, BitSet online, boolean live) {
     root = files.root();
@@ -70,6 +72,23 @@ public final class Topology {
     double explained = Math.min(allowedCpus.size(), cpuQuota.orElse(Double.MAX_VALUE));
     processorLimit = live ? jvmProcessorLimit(files, explained) : Integer.MAX_VALUE;
     notes = files.notes();
+    narrowed = false;
+  }
+
+  private Topology(Topology whole, List<Integer> allowedCpus, OptionalDouble cpuQuota) {
+    this.allowedCpus = allowedCpus;
+    this.cpuQuota = cpuQuota;
+    narrowed = whole.narrowed || !allowedCpus.equals(whole.allowedCpus);
+    root = whole.root;
+    onlineCpus = whole.onlineCpus;
+    offlineCpus = whole.offlineCpus;
+    performanceCpus = whole.performanceCpus;
+    cores = whole.cores;
+    nodes = whole.nodes;
+    nodeByCpu = whole.nodeByCpu;
+    memoryLimitBytes = whole.memoryLimitBytes;
+    processorLimit = whole.processorLimit;
+    notes = whole.notes;
   }
 
   /** Reads this machine as it is now. The answer is the same on a pinned thread. */
@@ -248,6 +267,32 @@ public final class Topology {
   /** Returns a sentence for each thing that could not be read, with what is assumed instead. */
   public List<String> notes() {
     return notes;
+  }
+
+  /**
+   * Returns this machine as one of several equal tenants should use it: with its part of the
+   * allowed CPUs and of the CPU quota. The parts are disjoint runs of whole cores, node after node,
+   * or of CPUs if cores are too few. If those are too few as well, every tenant may use all of
+   * them, under a quota of less than one CPU.
+   *
+   * @param index which tenant, from 0
+   * @throws IndexOutOfBoundsException unless that is below {@code count}
+   */
+  public Topology share(int index, int count) {
+    Objects.checkIndex(index, count);
+    if (count > allowedCpus.size()) {
+      double time = Math.min(allowedCpus.size(), cpuQuota.orElse(Double.MAX_VALUE));
+      return new Topology(this, allowedCpus, OptionalDouble.of(time / count));
+    }
+    return new Topology(
+        this,
+        CpuShares.of(this, index, count),
+        cpuQuota.stream().map(quota -> quota / count).findAny());
+  }
+
+  /** Tells whether the process may use more CPUs than this share of them. */
+  boolean isNarrowed() {
+    return narrowed;
   }
 
   /** Returns how many threads can run all the time without being throttled; at least 1. */

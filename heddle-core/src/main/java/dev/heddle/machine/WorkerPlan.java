@@ -119,13 +119,15 @@ public final class WorkerPlan {
   }
 
   /**
-   * Moves the calling thread to a worker's CPUs. It does nothing if those are all the allowed ones.
+   * Moves the calling thread to a worker's CPUs. It does nothing if those are all that the process
+   * may use, or with {@link Affinity#NONE}.
    *
    * @throws IllegalStateException on a virtual thread, if there is something to do
    */
   public ThreadBinding bindCurrentThread(int worker) {
     List<Integer> cpus = cpus(worker);
-    if (cpus.equals(topology.allowedCpus())) {
+    if (affinity == Affinity.NONE
+        || (cpus.equals(topology.allowedCpus()) && !topology.isNarrowed())) {
       return ThreadBinding.none();
     }
     int memoryNode = affinity == Affinity.CORE && topology.nodes().size() > 1 ? node(worker) : -1;

@@ -37,6 +37,33 @@ class WorkerPlanTest {
   }
 
   @Test
+  void tenantsTakeWholeCoresThenCpusThenTime() {
+    FakeMachine.of(root, 2, 2, 2);
+    Topology machine = Topology.read(root);
+
+    assertThat(machine.share(1, 2).allowedCpus()).containsExactly(2, 3, 6, 7);
+    assertThat(machine.share(0, 3).allowedCpus()).containsExactly(0, 4);
+    assertThat(machine.share(1, 8).allowedCpus()).containsExactly(4);
+    for (int count = 1; count <= 9; count++) {
+      int tenants = count;
+      List<WorkerPlan> plans =
+          IntStream.range(0, count)
+              .mapToObj(index -> WorkerPlan.of(machine.share(index, tenants), Affinity.NODE))
+              .toList();
+      assertThat(plans.stream().mapToInt(WorkerPlan::workers).sum()).isEqualTo(Math.max(8, count));
+      assertThat(plans).allMatch(plan -> plan.isOversubscribed() == (tenants > 8));
+    }
+  }
+
+  @Test
+  void tenantsDivideAQuota() {
+    FakeMachine.of(root, 1, 16, 1).inCgroup("/").file("sys/fs/cgroup/cpu.max", "400000 100000");
+
+    assertThat(WorkerPlan.of(Topology.read(root).share(1, 2), Affinity.NODE).workers())
+        .isEqualTo(2);
+  }
+
+  @Test
   void aSparseCpusetGivesAWorkerForEachCpuAndPinsOnlyThere() {
     FakeMachine.of(root, 2, 32, 1)
         .inCgroup("/")

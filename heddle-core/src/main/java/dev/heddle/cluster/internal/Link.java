@@ -10,6 +10,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,9 +63,9 @@ final class Link {
   }
 
   /** Has frames received from the next {@link #poll} on. */
-  void listen(Sink sink) {
+  void listen(Sink sink, Consumer<ClusterException> refusals) {
     for (int count = 0; count < POSTED_RECEIVES; count++) {
-      unposted.add(new Listener(sink));
+      unposted.add(new Listener(sink, refusals));
     }
   }
 
@@ -82,8 +83,10 @@ final class Link {
     final MemorySegment buffer = Arena.ofAuto().allocate(Frame.MAX_BYTES);
     private final ByteBuffer view = buffer.asByteBuffer();
     private final Sink sink;
+    private final Consumer<ClusterException> refusals;
 
-    Listener(Sink sink) {
+    Listener(Sink sink, Consumer<ClusterException> refusals) {
+      this.refusals = refusals;
       this.sink = sink;
     }
 
@@ -98,8 +101,10 @@ final class Link {
         finished += weight(frame);
         sink.accept(source, frame);
       } catch (ClusterException e) {
-        throw new ClusterException(
-            "a frame from rank " + source + " is refused: " + e.getMessage(), e);
+        // A throw would lose the other completions of this poll.
+        refusals.accept(
+            new ClusterException(
+                "a frame from rank " + source + " is refused: " + e.getMessage(), e));
       }
     }
   }

@@ -14,7 +14,6 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
-import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,9 +46,6 @@ public final class Messenger implements AutoCloseable {
 
   private static final long LONGEST_NAP_NANOS = 1_000_000;
 
-  /** Outlasts a poll or a send, and so saves the 50 µs of being parked and woken. */
-  private static final int SPINS_FOR_LOCK = 200;
-
   /** Takes the messages of one type. */
   @FunctionalInterface
   public interface Handler<M> {
@@ -76,12 +72,11 @@ public final class Messenger implements AutoCloseable {
   private final ProgressSource source = new Source();
   private final Thread ticker;
   private final Inbox inbox;
-  private final AtomicInteger contenders = new AtomicInteger();
   private final AtomicInteger expectations = new AtomicInteger();
   private final CompletableFuture<ClusterException> failed = new CompletableFuture<>();
 
   // Guarded by the lock, as is the transport.
-  private final ReentrantLock lock = new ReentrantLock();
+  private final PolledLock lock = new PolledLock();
   private final Link link;
   private final Outbox outbox;
   private final Pulls pulls;
@@ -137,12 +132,12 @@ public final class Messenger implements AutoCloseable {
 
   /** Begins to receive and to beat. */
   public void start() {
-    acquire();
+    lock.lock();
     try {
       if (state != State.NEW) {
         throw new IllegalStateException("A messenger starts once");
       }
-      link.listen(this::accept);
+      link.listen(this::accept, this::announce);
       state = State.OPEN;
     } finally {
       lock.unlock();
@@ -187,7 +182,7 @@ public final class Messenger implements AutoCloseable {
 
   /** Returns the number of messages that wait for credit, or whose payload is still here. */
   public int backlog() {
-    acquire();
+    lock.lock();
     try {
       return outbox.backlog();
     } finally {
@@ -197,7 +192,7 @@ public final class Messenger implements AutoCloseable {
 
   /** Returns what completes when a producer may go on: at once, or when a full backlog halves. */
   public CompletableFuture<Void> room() {
-    acquire();
+    lock.lock();
     try {
       return failure != null ? CompletableFuture.failedFuture(failure) : outbox.room();
     } finally {
@@ -232,7 +227,7 @@ public final class Messenger implements AutoCloseable {
    */
   @Override
   public void close() {
-    acquire();
+    lock.lock();
     try {
       if (state == State.NEW) {
         transport.abandon();
@@ -262,7 +257,7 @@ public final class Messenger implements AutoCloseable {
     long graceNanos = 5 * watch.tickNanos;
     while (state != State.CLOSED) {
       Runnable news;
-      acquire();
+      lock.lock();
       try {
         nap = pump() ? 0 : Math.min(2 * nap + 1000, LONGEST_NAP_NANOS);
         graceNanos -= failure != null ? nap : 0;
@@ -316,7 +311,7 @@ public final class Messenger implements AutoCloseable {
   /** Starts an operation, or fails its future, which nobody else has yet. */
   void begin(CompletableFuture<Void> done, Runnable operation) {
     boolean wasUnderWay;
-    acquire();
+    lock.lock();
     try {
       if (failure != null) {
         done.completeExceptionally(failure);
@@ -335,7 +330,7 @@ public final class Messenger implements AutoCloseable {
 
   void locked(Runnable step) {
     boolean wasUnderWay;
-    acquire();
+    lock.lock();
     try {
       wasUnderWay = underWay;
       if (state != State.CLOSED) {
@@ -354,25 +349,6 @@ public final class Messenger implements AutoCloseable {
   private void keepPolling(boolean wasUnderWay) {
     if (underWay && (!wasUnderWay || pool.currentWorker() == null)) {
       progress.wake();
-    }
-  }
-
-  /** Takes the lock ahead of a spinning poller, which would otherwise take it again and again. */
-  private void acquire() {
-    if (lock.tryLock()) {
-      return;
-    }
-    contenders.incrementAndGet();
-    try {
-      for (int spin = 0; spin < SPINS_FOR_LOCK; spin++) {
-        if (!lock.isLocked() && lock.tryLock()) {
-          return;
-        }
-        Thread.onSpinWait();
-      }
-      lock.lock();
-    } finally {
-      contenders.decrementAndGet();
     }
   }
 
@@ -489,7 +465,7 @@ public final class Messenger implements AutoCloseable {
 
     @Override
     public @Nullable Runnable poll() {
-      if (contenders.get() > 0 || !lock.tryLock()) {
+      if (!lock.tryLockToPoll()) {
         return null;
       }
       try {

@@ -87,6 +87,11 @@ public final class Progress {
     return false;
   }
 
+  /** Tells whether work is outstanding that nobody has looked after for a while. */
+  boolean isOverdue() {
+    return isBusy() && isDue(System.nanoTime());
+  }
+
   /** Polls for a worker if it is that worker's turn, and returns what follows as a job. */
   @Nullable Job poll(boolean spinning) {
     Runnable news = isBusy() ? pollInTurn(spinning) : null;

@@ -156,11 +156,12 @@ public final class Worker {
 
   /**
    * Tells whether this worker should go back to the pool rather than run another job of a band
-   * directly: a more urgent band has work, or jobs wait for this very worker. Holder only.
+   * directly: a more urgent band has work, jobs wait for this very worker, or a poll is due. Holder
+   * only.
    */
   public boolean hasPrecedingWork(int band) {
     int urgent = pool.activeBands() & ((1 << band) - 1);
-    return hasOwnWork() || (urgent != 0 && hasWorkInAny(urgent));
+    return hasOwnWork() || (urgent != 0 && hasWorkInAny(urgent)) || progress.isOverdue();
   }
 
   private boolean hasWorkInAny(int bands) {

@@ -13,10 +13,16 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.SplittableRandom;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -25,6 +31,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Timeout(20)
 class MessengerTest {
@@ -147,12 +154,106 @@ class MessengerTest {
     assertAllFail("Rank 2", "Hop from rank 3", "no room");
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {1, Peer.MAX_PUSH_BYTES, Peer.MAX_PUSH_BYTES + 1, 300_000})
+  void heapPayloadsCrossAndOnlyOfferedOnesKeepAnybodyWaiting(int size) throws Exception {
+    create(2, 2, LONG);
+    BlockingQueue<Payload> arrived = new LinkedBlockingQueue<>();
+    start((_, _, payload) -> arrived.add(payload));
+    byte[] bytes = new byte[size];
+    Seeds.random("heap").nextBytes(bytes);
+    boolean pushed = size <= Peer.MAX_PUSH_BYTES;
+    try (var _ = ranks.getLast().expect()) {
+      var sent = ranks.getFirst().send(1, HOP, new Hop(0), MemorySegment.ofArray(bytes));
+      assertThat(sent.isDone()).isEqualTo(pushed);
+      Payload payload = arrived.take();
+      assertThat(payload.isOffered()).isEqualTo(!pushed);
+      byte[] into = new byte[size];
+      var moved = payload.moveTo(MemorySegment.ofArray(into));
+      assertThat(moved.isDone() || !pushed).isTrue();
+      CompletableFuture.allOf(sent, moved).get();
+      assertThat(into).isEqualTo(bytes);
+    }
+    close().forEach(CompletableFuture::join);
+  }
+
+  @Test
+  void messagesAreHandledWhileEveryWorkerIsBusy() throws Exception {
+    create(2, 2, LONG);
+    CountDownLatch handled = new CountDownLatch(10 * Peer.MESSAGE_WINDOW);
+    CountDownLatch busy = new CountDownLatch(queue.workers());
+    start((_, _, _) -> handled.countDown());
+    for (int worker = 0; worker < queue.workers(); worker++) {
+      var _ =
+          queue.submitOn(
+              worker,
+              () -> {
+                busy.countDown();
+                return handled.await(15, TimeUnit.SECONDS);
+              });
+    }
+    busy.await();
+    for (long left = handled.getCount(); left > 0; left--) {
+      ranks.getFirst().send(1, HOP, new Hop(0));
+    }
+    assertThat(handled.await(10, TimeUnit.SECONDS)).isTrue();
+    close().forEach(CompletableFuture::join);
+  }
+
+  @Test
+  void damagedFramesAreHandledOrRefusedWithAClearError() {
+    SplittableRandom random = Seeds.random("frame fuzz");
+    List<Frame> frames =
+        List.of(
+            new Frame.Push(HOP.id(), new byte[4], MemorySegment.ofArray(new byte[3])),
+            new Frame.Offer(HOP.id(), new byte[4], 5, 100_000),
+            new Frame.Pull(0, 0, 1000, 1),
+            new Frame.Decline(0),
+            new Frame.Beat(),
+            new Frame.Tally(1, 1),
+            new Frame.Verdict(false));
+    Set<Boolean> refusals = new HashSet<>();
+    for (int n = 0; n < Integer.getInteger("heddle.test.cases", 300); n++) {
+      List<Transport> pair = Transports.inProcess(2, 0, Duration.ZERO);
+      Messenger victim = new Messenger(pair.getFirst(), Pool.of(queue), LONG);
+      victim.on(HOP, (_, _, payload) -> payload.discard());
+      victim.start();
+      var _ = victim.send(1, HOP, new Hop(0), Arena.ofAuto().allocate(10_000));
+      for (int count = 0; count < 2; count++) {
+        sendRaw(
+            pair.getLast(), Damage.to(bytesOf(frames.get(random.nextInt(frames.size()))), random));
+      }
+      var failure = victim.failure().toCompletableFuture();
+      sendRaw(pair.getLast(), bytesOf(new Frame.Failed("the end")));
+      assertThatThrownBy(victim::close).isInstanceOf(ClusterException.class);
+      for (Throwable cause = failure.join(); cause != null; cause = cause.getCause()) {
+        assertThat(cause).isInstanceOf(ClusterException.class);
+      }
+      refusals.add(String.valueOf(failure.join().getMessage()).contains("from rank 1"));
+    }
+    assertThat(refusals).containsExactlyInAnyOrder(true, false);
+  }
+
+  private static byte[] bytesOf(Frame frame) {
+    Encoder out = new Encoder();
+    new Peer().writeCredits(out);
+    frame.write(out);
+    return Arrays.copyOf(out.toBytes(), out.size() + (int) frame.tail().byteSize());
+  }
+
+  private static void sendRaw(Transport from, byte[] frame) {
+    from.send(0, Link.FRAME_TAG, Arena.ofAuto().allocateFrom(JAVA_BYTE, frame), () -> {});
+  }
+
   static Stream<Arguments> wrongFrames() {
     return Stream.of(
         Arguments.of(
             new Frame.Push(7, new byte[4], MemorySegment.NULL), "no message type has the id 7"),
         Arguments.of(new Frame.Push(HOP.id(), new byte[5], MemorySegment.NULL), "left over"),
         Arguments.of(new Frame.Offer(HOP.id(), new byte[4], 0, -1), "offers -1 bytes"),
+        Arguments.of(
+            new Frame.Push(HOP.id(), new byte[4], MemorySegment.ofArray(new byte[9000])),
+            "pushes 9000 bytes"),
         Arguments.of(new Frame.Pull(9, 0, 1, 1), "payload 9 is not on offer"),
         Arguments.of(new Frame.Verdict(true), "no verdict is due"));
   }
