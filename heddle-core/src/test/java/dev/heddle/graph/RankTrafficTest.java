@@ -317,7 +317,7 @@ class RankTrafficTest {
                   });
               relax.createAll(IntStream.range(0, width).mapToObj(x -> new Cell(0, x)).toList());
             });
-    assertThat(counts).allSatisfy(rank -> assertThat(rank.tasks()).isEqualTo(4 * (steps + 1)));
+    assertThat(counts).allSatisfy(rank -> assertThat(rank.tasks()).isEqualTo(4L * (steps + 1)));
     return new double[] {
       (double) total(counts, Statistics::sentMessages) / total(counts, Statistics::tasks),
       counts.stream().mapToLong(Statistics::peakBytes).max().orElseThrow()
