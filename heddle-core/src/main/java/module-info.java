@@ -15,6 +15,7 @@ module dev.heddle.core {
   exports dev.heddle.machine;
   exports dev.heddle.queue;
   exports dev.heddle.memory;
+  exports dev.heddle.trace;
   exports dev.heddle.cluster.spi to
       dev.heddle.cli,
       dev.heddle.mpi;
@@ -26,6 +27,8 @@ module dev.heddle.core {
       dev.heddle.cuda,
       dev.heddle.mpi,
       dev.heddle.opencl;
+  exports dev.heddle.machine.io to
+      dev.heddle.linalg;
 
   uses dev.heddle.cluster.spi.Connector;
   uses dev.heddle.device.spi.Backend;

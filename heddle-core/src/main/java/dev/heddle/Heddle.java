@@ -8,6 +8,8 @@ import dev.heddle.device.Device;
 import dev.heddle.graph.Graph;
 import dev.heddle.machine.Affinity;
 import dev.heddle.machine.Settings;
+import dev.heddle.trace.Trace;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -109,11 +111,28 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
   Statistics statistics();
 
   /**
+   * Starts tracing the tasks that are submitted from now on, in every graph. With several ranks,
+   * each starts and stops the same traces.
+   *
+   * @throws IllegalStateException if the last trace has not been stopped, or the runtime is closed
+   */
+  void startTrace();
+
+  /**
+   * Ends the trace and returns it, however its graphs ended. On rank 0 it has all ranks, for which
+   * this waits as long as the setting {@code rank-timeout} at most; on another, only that rank.
+   *
+   * @throws IllegalStateException if no trace has been started, or the runtime is closed
+   */
+  Trace stopTrace();
+
+  /**
    * Cancels the open graphs, waits for their running bodies, frees the data of every scope and
    * stops the workers. With several ranks, it waits until all are closing. Closing again does
    * nothing.
    *
    * @throws ClusterException if the ranks have lost each other; this runtime is closed all the same
+   * @throws java.io.UncheckedIOException if, likewise, the trace or report could not be written
    * @throws IllegalStateException if called from one of this runtime's tasks
    */
   @Override
@@ -217,6 +236,21 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
     public <T> Builder codec(Class<T> type, Codec<T> codec) {
       codecs =
           codecs.with(Objects.requireNonNull(type, "type"), Objects.requireNonNull(codec, "codec"));
+      return this;
+    }
+
+    /**
+     * Traces the runtime's whole life, and has rank 0 {@linkplain Trace#writeJson write the trace}
+     * when the runtime closes. {@link #start} refuses a file that it could not write.
+     */
+    public Builder trace(Path file) {
+      options.put("trace", file.toString());
+      return this;
+    }
+
+    /** Like {@link #trace}, for the {@linkplain Trace#writeReport report}. */
+    public Builder report(Path file) {
+      options.put("report", file.toString());
       return this;
     }
 

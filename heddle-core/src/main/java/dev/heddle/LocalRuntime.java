@@ -23,6 +23,7 @@ import dev.heddle.machine.internal.Host;
 import dev.heddle.memory.internal.BufferPool;
 import dev.heddle.queue.WorkQueue;
 import dev.heddle.queue.internal.Pool;
+import dev.heddle.trace.Trace;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -46,15 +47,24 @@ final class LocalRuntime extends Store implements Heddle {
   private final WorkQueue queue;
   private final Engine engine;
   private final @Nullable Ranks ranks;
+  private final Tracing tracing;
+  private final TraceFiles traceFiles;
 
   /** The donating thread's alone. */
   private @Nullable ThreadBinding donorBinding;
 
-  private LocalRuntime(WorkQueue queue, Engine engine, @Nullable Ranks ranks) {
+  private LocalRuntime(
+      WorkQueue queue,
+      Engine engine,
+      @Nullable Ranks ranks,
+      Tracing tracing,
+      TraceFiles traceFiles) {
     super(engine.memory(), true);
     this.queue = queue;
     this.engine = engine;
     this.ranks = ranks;
+    this.tracing = tracing;
+    this.traceFiles = traceFiles;
   }
 
   /** Starts a runtime alone or in this process's job, as the setting {@code cluster} says. */
@@ -97,6 +107,7 @@ final class LocalRuntime extends Store implements Heddle {
         var _ = runtime.devices();
       }
       runtime.keepDonorOn(share, settings);
+      runtime.traceFiles.start(runtime.tracing);
     } catch (RuntimeException | Error e) {
       runtime.abort(e);
       try (runtime) {
@@ -117,6 +128,8 @@ final class LocalRuntime extends Store implements Heddle {
     Optional<Integer> window = settings.getCount("window").filter(tasks -> tasks > 0);
     Duration watchdog = settings.getDuration("watchdog").orElse(WATCHDOG);
     Duration rankTimeout = rankTimeout(settings);
+    long traceBytes = Tracing.limitBytes(settings);
+    TraceFiles traceFiles = new TraceFiles(settings, transport == null ? 0 : transport.rank());
     boolean donate = settings.getBoolean("donate").orElse(true);
     String device = deviceChoice(settings);
     WorkQueue queue = WorkQueue.builder().settings(settings).topology(share).donate(donate).start();
@@ -132,8 +145,11 @@ final class LocalRuntime extends Store implements Heddle {
             () -> Devices.open(device, settings, pool, topology));
     Ranks ranks =
         transport == null ? null : new Ranks(new Messenger(transport, pool, rankTimeout), codecs);
-    return new LocalRuntime(
-        queue, new Engine(queue, buffers, places, tasks, watchdog, ranks), ranks);
+    Engine engine = new Engine(queue, buffers, places, tasks, watchdog, ranks);
+    TracedPlaces traced = new TracedPlaces(engine.memory());
+    Tracing tracing =
+        new Tracing(ranks, rankTimeout, pool.workers(), traceBytes, traced, pool::setRecorder);
+    return new LocalRuntime(queue, engine, ranks, tracing, traceFiles);
   }
 
   /** The pool never binds its donating thread, which would then work on other ranks' cores. */
@@ -250,6 +266,18 @@ final class LocalRuntime extends Store implements Heddle {
         engine.bytesSent());
   }
 
+  @Override
+  public void startTrace() {
+    checkOpen("the runtime");
+    tracing.startForProgram();
+  }
+
+  @Override
+  public Trace stopTrace() {
+    checkOpen("the runtime");
+    return tracing.stopForProgram();
+  }
+
   /** Ends the work of all ranks, so that none waits for this one. Any thread. */
   void abort(Throwable cause) {
     if (ranks != null) {
@@ -260,8 +288,10 @@ final class LocalRuntime extends Store implements Heddle {
   @Override
   public void close() {
     engine.stop();
-    try (queue) {
+    try (queue;
+        traceFiles) {
       try {
+        traceFiles.stop();
         if (ranks != null) {
           ranks.messenger().close();
         }

@@ -42,11 +42,14 @@ final class Examination {
           "mpi",
           "nvrtc",
           "rank-timeout",
+          "report",
           "resident-workers",
           "opencl-device-type",
           "opencl-sub-devices",
           "opencl-svm",
           "threads",
+          "trace",
+          "trace-memory",
           "watchdog",
           "window");
 

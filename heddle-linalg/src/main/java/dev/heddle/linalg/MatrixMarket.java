@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.heddle.linalg.io.FieldReader;
 import dev.heddle.linalg.io.PlainText;
-import dev.heddle.linalg.io.WholeFile;
+import dev.heddle.machine.io.WholeFile;
 import java.io.BufferedWriter;
 import java.io.EOFException;
 import java.io.FilterInputStream;

@@ -5,6 +5,7 @@ import dev.heddle.cluster.spi.Transport;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Progress;
 import dev.heddle.queue.internal.ProgressSource;
+import dev.heddle.trace.internal.Recorder;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
@@ -166,6 +167,10 @@ public final class Messenger implements AutoCloseable {
       throw new IllegalArgumentException(
           "%s takes %d bytes, and at most %d fit outside a payload"
               .formatted(type.name(), encoded.length, MAX_MESSAGE_BYTES));
+    }
+    Recorder recorder = pool.recorder();
+    if (recorder != null && !TraceExchange.owns(type)) {
+      recorder.sent(type.name(), target, encoded.length + payload.byteSize());
     }
     if (payload.isNative() || payload.byteSize() <= Peer.MAX_PUSH_BYTES) {
       return begin(new Outbox.Outgoing(target, type.id(), encoded, payload));

@@ -21,6 +21,7 @@ import dev.heddle.memory.NumaArena;
 import dev.heddle.memory.Placement;
 import dev.heddle.queue.AsyncValue;
 import dev.heddle.queue.internal.Pool;
+import dev.heddle.trace.internal.Recorder;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -56,6 +57,7 @@ final class DeviceCopies {
   /** The measurements of one direction, and the copies under way in it. */
   private record Way(CopyTimes times, AtomicInteger underWay) {}
 
+  private final Pool pool;
   private final Channel host;
   private final List<Port> ports = new ArrayList<>();
   private final CopyEngine engine;
@@ -76,6 +78,7 @@ final class DeviceCopies {
       Topology topology,
       long stagingBytes,
       Consumer<Resource> owner) {
+    this.pool = pool;
     host = new HostChannel(pool, topology);
     List<Region> areas = new ArrayList<>();
     Map<Integer, HostRegion> pinnedByNode = new HashMap<>();
@@ -128,6 +131,11 @@ final class DeviceCopies {
     done.whenDone(
         (_, failure) -> {
           way.underWay.decrementAndGet();
+          Recorder recorder = pool.recorder();
+          if (recorder != null) {
+            recorder.copied(
+                number(source.memory()) - 1, number(target.memory()) - 1, bytes, startNanos);
+          }
           if (alone && failure == null && bytes > 0) {
             way.times.record(bytes, System.nanoTime() - startNanos);
           }

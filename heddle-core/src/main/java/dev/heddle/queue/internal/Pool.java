@@ -1,6 +1,7 @@
 package dev.heddle.queue.internal;
 
 import dev.heddle.queue.WorkQueue;
+import dev.heddle.trace.internal.Recorder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -53,6 +54,8 @@ public final class Pool {
    * two sees the other and sets it.
    */
   private final AtomicInteger activeBands = new AtomicInteger(1 << NORMAL);
+
+  private volatile @Nullable Recorder recorder;
 
   private Pool(PoolOptions options, Placement placement) {
     this.options = options;
@@ -133,6 +136,16 @@ public final class Pool {
   /** Returns what polls for the end of work outside the pool. */
   public Progress progress() {
     return progress;
+  }
+
+  /** Returns what traces the work on this pool, while anything does. */
+  public @Nullable Recorder recorder() {
+    return recorder;
+  }
+
+  /** Starts or ends tracing. */
+  public void setRecorder(@Nullable Recorder recorder) {
+    this.recorder = recorder;
   }
 
   /** Returns the worker of this pool that the calling thread is acting as. */

@@ -1,5 +1,6 @@
 package dev.heddle.queue.internal;
 
+import dev.heddle.trace.internal.Recorder;
 import java.util.ArrayDeque;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
@@ -222,10 +223,13 @@ public final class Worker {
     sittings.incrementAndGet();
     Thread self = Thread.currentThread();
     boolean ownsInterrupts = self instanceof PoolThread;
+    traceIdle(false);
     while (holder == self && !leave.getAsBoolean()) {
       Job job = next();
       if (job == null) {
+        traceIdle(true);
         job = idle(leave);
+        traceIdle(false);
       }
       if (job != null) {
         try {
@@ -237,6 +241,16 @@ public final class Worker {
           Thread.interrupted();
         }
       }
+    }
+    if (holder == self) {
+      traceIdle(true);
+    }
+  }
+
+  private void traceIdle(boolean idle) {
+    Recorder recorder = pool.recorder();
+    if (recorder != null) {
+      recorder.idle(id, idle);
     }
   }
 

@@ -1,4 +1,4 @@
-package dev.heddle.linalg.io;
+package dev.heddle.machine.io;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;

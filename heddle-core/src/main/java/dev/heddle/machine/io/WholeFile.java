@@ -1,4 +1,4 @@
-package dev.heddle.linalg.io;
+package dev.heddle.machine.io;
 
 import java.io.IOException;
 import java.io.OutputStream;
@@ -60,7 +60,8 @@ public final class WholeFile {
     }
   }
 
-  private static void changeHooks(Runnable change) {
+  /** Adds or removes a shutdown hook, unless it is too late for that. */
+  public static void changeHooks(Runnable change) {
     try {
       change.run();
     } catch (IllegalStateException shuttingDown) {
