@@ -257,4 +257,18 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   });
 }
 
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                                   unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream,
+                                   void **arguments) {
+  CUresult admitted = api(__func__, [&] {
+    own(function);
+    u64 room = BLOCKS_PER_MULTIPROCESSOR * attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    require(u64(grid_x) * grid_y * grid_z <= room, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, "the blocks do not fit together");
+    if (current()->persistent_kernels > 0) complain("a cooperative launch would wait for a persistent kernel");
+    state.knobs["cooperative launches"]++;
+  });
+  if (admitted != CUDA_SUCCESS) return admitted;
+  return cuLaunchKernel(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, arguments, nullptr);
+}
+
 }  // extern "C"

@@ -43,6 +43,7 @@ enum Call {
   FUNCTION_ATTRIBUTE("cuFuncGetAttribute", 3),
   OCCUPANCY("cuOccupancyMaxActiveBlocksPerMultiprocessor", 4),
   LAUNCH("cuLaunchKernel", 11),
+  LAUNCH_COOPERATIVE("cuLaunchCooperativeKernel", 10),
   STREAM_CREATE("cuStreamCreate", 2),
   STREAM_QUERY("cuStreamQuery", 1),
   STREAM_DESTROY("cuStreamDestroy_v2", 1),

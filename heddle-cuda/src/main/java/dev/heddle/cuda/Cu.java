@@ -44,6 +44,7 @@ final class Cu {
   static final int CU_LIMIT_STACK_SIZE = 0;
   static final int CU_JIT_ERROR_LOG_BUFFER = 5;
   static final int CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6;
+  static final int CU_MEMHOSTALLOC_PORTABLE = 1;
   static final int CU_MEMHOSTALLOC_DEVICEMAP = 2;
   static final int CU_MEMHOSTREGISTER_PORTABLE = 1;
   static final int CU_MEMORYTYPE_HOST = 1;

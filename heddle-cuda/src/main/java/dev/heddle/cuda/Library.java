@@ -34,6 +34,7 @@ final class Library {
   private static final MethodHandle FOUR = handle(4);
   private static final MethodHandle FIVE = handle(5);
   private static final MethodHandle SIX = handle(6);
+  private static final MethodHandle TEN = handle(10);
   private static final MethodHandle ELEVEN = handle(11);
 
   private final String name;
@@ -83,6 +84,8 @@ final class Library {
         case 4 -> (int) FOUR.invokeExact(f, a[0], a[1], a[2], a[3]);
         case 5 -> (int) FIVE.invokeExact(f, a[0], a[1], a[2], a[3], a[4]);
         case 6 -> (int) SIX.invokeExact(f, a[0], a[1], a[2], a[3], a[4], a[5]);
+        case 10 ->
+            (int) TEN.invokeExact(f, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9]);
         default ->
             (int)
                 ELEVEN.invokeExact(

@@ -16,12 +16,16 @@ sealed interface Memory extends Allocation {
     }
   }
 
-  /** Pinned host memory, which kernels reach over the bus. */
+  /** Pinned host memory, which the kernels of every card reach over the bus. */
   record Mapped(Context context, long address, MemorySegment host)
       implements Memory, Allocation.Shared {
     static Mapped allocate(Context context, long bytes) {
       Cuda cuda = context.enter();
-      long host = cuda.getLong(Call.HOST_ALLOCATE, bytes, Cu.CU_MEMHOSTALLOC_DEVICEMAP);
+      long host =
+          cuda.getLong(
+              Call.HOST_ALLOCATE,
+              bytes,
+              Cu.CU_MEMHOSTALLOC_DEVICEMAP | Cu.CU_MEMHOSTALLOC_PORTABLE);
       try {
         long address = cuda.getLong(Call.HOST_DEVICE_POINTER, host, 0);
         return new Mapped(context, address, Library.view(host, bytes));

@@ -18,6 +18,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemoryLayout.PathElement;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -129,9 +130,19 @@ final class Stream implements Queue {
     context.enter().call(Call.SET_BYTES, address(target), 0, bytes, handle);
   }
 
-  /** Lays out a pointer to each argument, and after them the arguments, a word each. */
   @Override
   public void launch(Function function, Grid grid, Object[] arguments, List<Allocation> indirect) {
+    launch(Call.LAUNCH, function, grid, arguments);
+  }
+
+  @Override
+  public void launchTogether(
+      Function function, Grid grid, Object[] arguments, List<Allocation> indirect) {
+    launch(Call.LAUNCH_COOPERATIVE, function, grid, arguments);
+  }
+
+  /** Lays out a pointer to each argument, and after them the arguments, a word each. */
+  private void launch(Call call, Function function, Grid grid, Object[] arguments) {
     long pointerBytes = (long) arguments.length * Long.BYTES;
     if (scratch.byteSize() < 2 * pointerBytes) {
       scratch = Arena.ofAuto().allocate(2 * pointerBytes, Long.BYTES);
@@ -150,19 +161,20 @@ final class Stream implements Queue {
         default -> throw new IllegalArgumentException("No kernel takes " + arguments[i]);
       }
     }
-    callWithScratch(
-        Call.LAUNCH,
-        ((LoadedKernel) function).handle(),
-        grid.blocksX(),
-        grid.blocksY(),
-        grid.blocksZ(),
-        grid.threadsX(),
-        grid.threadsY(),
-        grid.threadsZ(),
-        0, // bytes of dynamic shared memory
-        handle,
-        arguments.length == 0 ? 0 : scratch.address(),
-        0); // the other way to pass arguments
+    long[] words = {
+      ((LoadedKernel) function).handle(),
+      grid.blocksX(),
+      grid.blocksY(),
+      grid.blocksZ(),
+      grid.threadsX(),
+      grid.threadsY(),
+      grid.threadsZ(),
+      0, // bytes of dynamic shared memory
+      handle,
+      arguments.length == 0 ? 0 : scratch.address(),
+      0 // the other way to pass arguments, which a cooperative launch lacks
+    };
+    callWithScratch(call, Arrays.copyOf(words, call.arity));
   }
 
   private void callWithScratch(Call call, long... arguments) {

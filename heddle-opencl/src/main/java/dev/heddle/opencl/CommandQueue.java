@@ -227,6 +227,13 @@ final class CommandQueue implements Queue {
     keepEvent();
   }
 
+  /** OpenCL has no such promise. */
+  @Override
+  public void launchTogether(
+      Function function, Grid grid, Object[] arguments, List<Allocation> indirect) {
+    launch(function, grid, arguments, indirect);
+  }
+
   @Override
   public Event end() {
     try {

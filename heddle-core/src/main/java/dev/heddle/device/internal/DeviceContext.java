@@ -69,4 +69,25 @@ public interface DeviceContext {
 
   /** Runs a kernel on a resident worker, or as a launch where it must, and then says so once. */
   AsyncValue<Long> runResident(Kernel kernel, Grid grid, Object[] arguments);
+
+  /** Returns the most threads that a block of the kernel can have in a collective launch. */
+  AsyncValue<Integer> maxThreads(Kernel kernel);
+
+  /**
+   * Returns the most blocks that a collective launch of the kernel can have, which is 0 if they are
+   * too wide. On OpenCL the first call for a size probes the device.
+   */
+  AsyncValue<Integer> maxBlocks(Kernel kernel, int threadsPerBlock);
+
+  /**
+   * Returns a name that is equal for the devices of several runtimes if they are the same one in
+   * the same process. Their kernels then share its {@link #maxBlocks}.
+   */
+  String hardware();
+
+  /**
+   * Returns this device's part in a collective launch. The argument for a {@code SYMMETRIC}
+   * parameter is its {@link dev.heddle.copy.Layout}.
+   */
+  CollectiveLaunch collective(Kernel kernel, Grid grid, Object[] arguments, Seat seat);
 }

@@ -16,6 +16,7 @@ public final class KernelDefinition implements Kernel {
   private final String text;
   private final KernelSignature signature;
   private final boolean cooperative;
+  private final boolean blockCollectives;
   private final int hash;
 
   private KernelDefinition(@Nullable Language language, String name, String source) {
@@ -26,6 +27,7 @@ public final class KernelDefinition implements Kernel {
     List<Token> tokens = Token.split(text);
     signature = readSignature(tokens);
     cooperative = PortableSource.mayCooperate(tokens, name);
+    blockCollectives = PortableSource.hasBlockCollectives(tokens, name);
     hash = Objects.hash(language, name, source);
   }
 
@@ -60,6 +62,16 @@ public final class KernelDefinition implements Kernel {
   /** Returns whether a block's threads may depend on running at the same time. */
   boolean isCooperative() {
     return cooperative;
+  }
+
+  /** Returns whether it runs only in a collective launch. */
+  boolean isCollective() {
+    return signature.isCollective();
+  }
+
+  /** Returns whether its blocks call collectives on their own, and so need a team each. */
+  boolean hasBlockCollectives() {
+    return blockCollectives;
   }
 
   KernelSignature signature() {
@@ -103,7 +115,8 @@ public final class KernelDefinition implements Kernel {
     List<String> others = new ArrayList<>();
     for (int at : kernelsIn(tokens, language)) {
       if (tokens.get(at).is(name)) {
-        return new KernelSignature(name, readParameters(Token.listAt(tokens, at + 1)));
+        String word = language == null ? PortableSource.collectiveWord(tokens, name) : null;
+        return new KernelSignature(name, readParameters(Token.listAt(tokens, at + 1)), word);
       }
       others.add(tokens.get(at).text());
     }
@@ -132,6 +145,7 @@ public final class KernelDefinition implements Kernel {
       }
       if (language == null
           && parameter.type().isPointer()
+          && !parameter.isSymmetric()
           && declaration.stream().noneMatch(token -> token.is("GLOBAL"))) {
         throw new IllegalArgumentException(
             "Parameter %d of kernel %s (%s) is a pointer, and so needs GLOBAL"

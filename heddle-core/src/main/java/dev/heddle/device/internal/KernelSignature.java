@@ -1,7 +1,9 @@
 package dev.heddle.device.internal;
 
+import dev.heddle.copy.Layout;
 import dev.heddle.device.DeviceMemory;
 import dev.heddle.device.Kernel;
+import java.util.BitSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -16,7 +18,17 @@ public final class KernelSignature {
   private final String kernel;
   private final List<Parameter> parameters;
 
-  KernelSignature(String kernel, List<Parameter> parameters) {
+  /** The indices of the symmetric parameters. */
+  private final BitSet symmetric = new BitSet();
+
+  /** The first word of the kernel that needs a collective launch, if there is one. */
+  private final @Nullable String collectiveWord;
+
+  KernelSignature(String kernel, List<Parameter> parameters, @Nullable String collectiveWord) {
+    this.collectiveWord = collectiveWord;
+    for (int i = 0; i < parameters.size(); i++) {
+      symmetric.set(i, collectiveWord != null && parameters.get(i).isSymmetric());
+    }
     this.kernel = kernel;
     this.parameters = List.copyOf(parameters);
   }
@@ -29,13 +41,24 @@ public final class KernelSignature {
     return parameters;
   }
 
+  boolean isCollective() {
+    return collectiveWord != null;
+  }
+
   /**
-   * Checks arguments, each a {@link Marker}, a {@link DeviceMemory} or a boxed number.
+   * Checks an ordinary launch's arguments, each a {@link Marker}, a {@link DeviceMemory} or a boxed
+   * number.
    *
-   * @throws IllegalArgumentException for a wrong count or type, or a read-only buffer for a pointer
-   *     that is not {@code const}
+   * @throws IllegalArgumentException for a wrong count or type, a read-only buffer for a pointer
+   *     that is not {@code const}, or a kernel that needs a collective launch
    */
   public void check(@Nullable Object[] arguments) {
+    checkOrdinary();
+    checkCollective(arguments);
+  }
+
+  /** Like {@link #check}, for a collective launch. A symmetric parameter takes a {@link Layout}. */
+  public void checkCollective(@Nullable Object[] arguments) {
     checkCount(arguments);
     for (int i = 0; i < arguments.length; i++) {
       Object _ = convert(i, arguments[i]);
@@ -43,13 +66,24 @@ public final class KernelSignature {
   }
 
   /** Checks arguments, and returns a copy in which each number has its parameter's exact type. */
-  Object[] convert(@Nullable Object[] arguments) {
+  Object[] convert(@Nullable Object[] arguments, boolean collective) {
+    if (!collective) {
+      checkOrdinary();
+    }
     checkCount(arguments);
     Object[] converted = new Object[arguments.length];
     for (int i = 0; i < arguments.length; i++) {
       converted[i] = convert(i, arguments[i]);
     }
     return converted;
+  }
+
+  private void checkOrdinary() {
+    if (collectiveWord != null) {
+      throw new IllegalArgumentException(
+          "Kernel %s uses %s, so it runs only in a collective task"
+              .formatted(kernel, collectiveWord));
+    }
   }
 
   private void checkCount(@Nullable Object[] arguments) {
@@ -66,6 +100,12 @@ public final class KernelSignature {
 
   private Object convert(int index, @Nullable Object argument) {
     Parameter.Type type = parameters.get(index).type();
+    if (symmetric.get(index)) {
+      if (argument instanceof Layout) {
+        return argument;
+      }
+      throw refusal(index, "is a symmetric buffer, and takes its Layout");
+    }
     if (argument instanceof Marker || argument instanceof DeviceMemory) {
       if (argument == Marker.READABLE && type == Parameter.Type.POINTER) {
         throw refusal(index, "is not const, but the task only reads the parcel given for it");

@@ -1,5 +1,6 @@
 package dev.heddle.device.internal;
 
+import dev.heddle.copy.Layout;
 import dev.heddle.copy.internal.Memory;
 import dev.heddle.device.Device;
 import dev.heddle.device.DeviceException;
@@ -16,13 +17,19 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.jspecify.annotations.Nullable;
 
 /** Joins the parts of one device: its memory, kernels, streams and resident workers. */
 final class OpenDevice implements DeviceContext {
+  private static final String PROCESS = UUID.randomUUID().toString();
+
   private final Site site;
   private final Memory memory;
   private final DeviceHeap heap;
@@ -30,6 +37,11 @@ final class OpenDevice implements DeviceContext {
   private final Programs programs;
   private final @Nullable Residents residents;
   private final @Nullable ResidentProgram residentProgram;
+  private final Collectives collectives;
+
+  /** A collective kernel holds the write lock, and calls that might wait for it the read lock. */
+  private final ReadWriteLock tenancy = new ReentrantReadWriteLock();
+
   private final List<ProgressSource> sources = new ArrayList<>();
   private final Set<String> explained = ConcurrentHashMap.newKeySet();
   private final LongAdder residentRuns = new LongAdder();
@@ -52,8 +64,10 @@ final class OpenDevice implements DeviceContext {
       streams.close();
       throw e;
     }
-    programs = new Programs(site, cache, residents == null ? Callable::call : residents::paused);
-    residentProgram = residents == null ? null : new ResidentProgram(site, programs, residents);
+    programs = new Programs(site, cache, this::quietly);
+    collectives = new Collectives(this);
+    residentProgram =
+        residents == null ? null : new ResidentProgram(site, programs, residents, this::quietly);
     if (residents != null) {
       sources.add(residents);
     }
@@ -193,10 +207,14 @@ final class OpenDevice implements DeviceContext {
 
   /** Checks a call, and returns its arguments with their parameters' exact types. */
   Object[] accept(Kernel kernel, Grid grid, Object[] arguments) {
+    return accept(kernel, grid, arguments, /* collective= */ false);
+  }
+
+  Object[] accept(Kernel kernel, Grid grid, Object[] arguments, boolean collective) {
     checkOpen();
-    Object[] exact = KernelSignature.of(kernel).convert(arguments);
+    Object[] exact = KernelSignature.of(kernel).convert(arguments, collective);
     for (Object argument : exact) {
-      if (!(argument instanceof Number)
+      if (!(argument instanceof Number || argument instanceof Layout)
           && !(argument instanceof DeviceBuffer buffer && buffer.memory().equals(memory))) {
         throw new IllegalArgumentException(
             "Kernel %s runs on %s, but was given %s".formatted(kernel.name(), site, argument));
@@ -291,21 +309,64 @@ final class OpenDevice implements DeviceContext {
             });
   }
 
-  private void checkOpen() {
+  @Override
+  public AsyncValue<Integer> maxThreads(Kernel kernel) {
+    return collectives.maxThreads((KernelDefinition) kernel);
+  }
+
+  @Override
+  public AsyncValue<Integer> maxBlocks(Kernel kernel, int threadsPerBlock) {
+    return collectives.maxBlocks((KernelDefinition) kernel, threadsPerBlock);
+  }
+
+  @Override
+  public String hardware() {
+    return site.backend() + " " + site + " of process " + PROCESS;
+  }
+
+  @Override
+  public CollectiveLaunch collective(Kernel kernel, Grid grid, Object[] arguments, Seat seat) {
+    return new MemberLaunch(collectives, (KernelDefinition) kernel, grid, arguments, seat);
+  }
+
+  void checkOpen() {
     if (closed) {
       throw site.closedFailure();
     }
   }
 
-  /** Makes a driver call at a time when this device has no persistent kernel. Blocks. */
+  /**
+   * Makes a driver call at a time when this device has no persistent or collective kernel. Blocks.
+   */
   <T> T paused(Callable<T> call) throws Exception {
     checkOpen();
-    return residents == null ? call.call() : residents.paused(call);
+    return quietly(call);
+  }
+
+  /** Like {@link #paused}, also for a build that the device's closing waits for. */
+  <T> T quietly(Callable<T> call) throws Exception {
+    return withoutResidents(tenancy.readLock(), call);
+  }
+
+  /** Like {@link #paused}, and keeps all such calls out meanwhile. */
+  <T> T exclusively(Callable<T> call) throws Exception {
+    checkOpen();
+    return withoutResidents(tenancy.writeLock(), call);
+  }
+
+  private <T> T withoutResidents(Lock lock, Callable<T> call) throws Exception {
+    lock.lockInterruptibly();
+    try {
+      return residents == null ? call.call() : residents.paused(call);
+    } finally {
+      lock.unlock();
+    }
   }
 
   /** Refuses new work, and lets the persistent kernel end. */
   void beginClosing() {
     closed = true;
+    collectives.beginClosing();
     if (residents != null) {
       residents.beginClosing();
     }
@@ -328,6 +389,7 @@ final class OpenDevice implements DeviceContext {
     if (residents != null) {
       residents.close();
     }
+    collectives.close();
     programs.close();
     streams.close();
     Site.closeQuietly(heap::close);

@@ -3,6 +3,7 @@ package dev.heddle.device.internal;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,6 +39,7 @@ record Parameter(String declaration, Type type) {
     }
   }
 
+  private static final Pattern SYMMETRIC = Pattern.compile("\\bSYMMETRIC\\b");
   private static final Set<String> READ_ONLY =
       Set.of("const", "CONSTANT", "constant", "__constant");
   private static final Set<String> BLOCK_SHARED = Set.of("LOCAL", "local", "__local");
@@ -79,6 +81,11 @@ record Parameter(String declaration, Type type) {
       }
     }
     return null;
+  }
+
+  /** Tells whether it points into a buffer that every member of a collective launch has. */
+  boolean isSymmetric() {
+    return type.isPointer() && SYMMETRIC.matcher(declaration).find();
   }
 
   /** Returns its type in portable C, for the code that calls a kernel's body. */

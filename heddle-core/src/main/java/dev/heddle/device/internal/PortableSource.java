@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Turns the kernels of a portable source into functions, and keeps every line where it was. */
 final class PortableSource {
@@ -16,6 +17,13 @@ final class PortableSource {
   /** The portable words, and the native ones in case a source uses them. */
   private static final Pattern COOPERATION =
       Pattern.compile("BARRIER|SHARED|barrier|__sync|_sync\\b|work_group_|sub_group_");
+
+  private static final Pattern COLLECTIVE =
+      Pattern.compile(
+          "\\b(SYMMETRIC|MEMBERS?|GRID_BARRIER|PUT_TO|GET_FROM|SIGNAL_TO|WAIT_FOR"
+              + "|(BLOCK_)?(TEAM_BARRIER|ALL_REDUCE(_LONG)?))\\b");
+  private static final Pattern BLOCK_COLLECTIVE =
+      Pattern.compile("\\bBLOCK_(TEAM_BARRIER|ALL_REDUCE(_LONG)?)\\b");
 
   private final String text;
   private final List<Token> tokens;
@@ -28,17 +36,34 @@ final class PortableSource {
     this.tag = tag;
   }
 
-  /** Looks for barriers and shared arrays everywhere but in the bodies of the other kernels. */
+  /** Looks for barriers and shared arrays. */
   static boolean mayCooperate(List<Token> tokens, String kernel) {
+    return find(COOPERATION, tokens, kernel) != null;
+  }
+
+  /** Returns the first word that needs a collective launch, or null. */
+  static @Nullable String collectiveWord(List<Token> tokens, String kernel) {
+    return find(COLLECTIVE, tokens, kernel);
+  }
+
+  static boolean hasBlockCollectives(List<Token> tokens, String kernel) {
+    return find(BLOCK_COLLECTIVE, tokens, kernel) != null;
+  }
+
+  /** Looks everywhere but in the other kernels. */
+  private static @Nullable String find(Pattern words, List<Token> tokens, String kernel) {
     List<Integer> kernels = KernelDefinition.kernelsIn(tokens, null);
     for (int i = 0; i < tokens.size(); i++) {
       if (kernels.contains(i) && !tokens.get(i).is(kernel)) {
         i = endOfKernel(tokens, i);
-      } else if (COOPERATION.matcher(tokens.get(i).text()).find()) {
-        return true;
+        continue;
+      }
+      Matcher word = words.matcher(tokens.get(i).text());
+      if (word.find()) {
+        return word.group();
       }
     }
-    return false;
+    return null;
   }
 
   private static int endOfKernel(List<Token> tokens, int name) {
@@ -53,8 +78,12 @@ final class PortableSource {
     return "heddle_shared" + tag + "_" + kernel;
   }
 
-  /** Returns the source with each kernel as a function that takes its position and its arrays. */
-  String asFunctions() {
+  /**
+   * Returns the source with each kernel as a function that takes its position and its arrays.
+   *
+   * @param collective whether they take their block's seat too; if not, those that need one go
+   */
+  String asFunctions(boolean collective) {
     StringBuilder out = new StringBuilder();
     int copied = 0;
     for (int name : KernelDefinition.kernelsIn(tokens, null)) {
@@ -63,12 +92,16 @@ final class PortableSource {
         mark--;
       }
       String kernel = tokens.get(name).text();
-      out.append(text, copied, tokens.get(mark).start())
-          .append(
-              "typedef struct { %s} %s; HEDDLE_BODY".formatted(arrays(name), sharedType(kernel)))
+      out.append(text, copied, tokens.get(mark).start());
+      if (!collective && collectiveWord(tokens, kernel) != null) {
+        copied = leaveOut(mark, Math.min(endOfKernel(tokens, name), tokens.size() - 1), out);
+        continue;
+      }
+      out.append("typedef struct { %s} %s; HEDDLE_BODY".formatted(arrays(name), sharedType(kernel)))
           .append(text, tokens.get(mark).end(), tokens.get(name).start())
           .append(bodyName(kernel))
           .append(text, tokens.get(name).end(), tokens.get(name + 1).end())
+          .append(collective ? "LOCAL heddle_seat* heddle_me, " : "")
           .append("const heddle_position heddle_at, LOCAL ")
           .append(sharedType(kernel))
           .append("* heddle_shared");
@@ -83,6 +116,15 @@ final class PortableSource {
     }
     // The blank line ends a last line that has no line feed, or ends in a backslash.
     return out.append(text, copied, text.length()).append("\n\n").toString();
+  }
+
+  /** Copies only the gaps and directives of a range of tokens, and returns where it ends. */
+  private int leaveOut(int first, int last, StringBuilder out) {
+    for (int i = first + 1; i <= last; i++) {
+      Token token = tokens.get(i);
+      out.append(text, tokens.get(i - 1).end(), token.isDirective() ? token.end() : token.start());
+    }
+    return tokens.get(last).end();
   }
 
   private String arrays(int name) {

@@ -11,6 +11,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
@@ -22,10 +23,12 @@ final class Programs {
     Function pass(Callable<Function> call) throws Exception;
   }
 
+  private record Key(KernelDefinition kernel, boolean collective) {}
+
   private final Site site;
   private final BinaryCache cache;
   private final Gate gate;
-  private final Map<KernelDefinition, AsyncValue<Function>> functions = new ConcurrentHashMap<>();
+  private final Map<Key, AsyncValue<Function>> functions = new ConcurrentHashMap<>();
   private final Turnstile builds = new Turnstile();
 
   /** Not the pool's blocking lane, whose every thread may be waiting for a build. */
@@ -35,36 +38,53 @@ final class Programs {
     this.site = site;
     this.cache = cache;
     this.gate = gate;
-    int threads = Math.max(2, site.pool().workers());
-    builders =
+    builders = onDemand(site, "compiler", Math.max(2, site.pool().workers()));
+  }
+
+  /** Returns an executor whose threads end when they have nothing to do. */
+  static ThreadPoolExecutor onDemand(Site site, String role, int threads) {
+    var executor =
         new ThreadPoolExecutor(
             threads,
             threads,
             1,
             TimeUnit.SECONDS,
             new LinkedBlockingQueue<>(),
-            body -> site.pool().newThread("compiler", body));
-    builders.allowCoreThreadTimeOut(true);
+            body -> site.pool().newThread(role, body));
+    executor.allowCoreThreadTimeOut(true);
+    return executor;
   }
 
   /** Returns a kernel's function for launches, or why it does not compile. */
   AsyncValue<Function> get(KernelDefinition kernel) {
-    AsyncValue<Function> known = functions.get(kernel);
+    return get(new Key(kernel, false));
+  }
+
+  /** Returns a portable kernel's function for collective launches, or why it does not compile. */
+  AsyncValue<Function> getCollective(KernelDefinition kernel) {
+    return get(new Key(kernel, true));
+  }
+
+  private AsyncValue<Function> get(Key key) {
+    AsyncValue<Function> known = functions.get(key);
     if (known != null) {
       return known;
     }
     AsyncValue<Function> fresh = AsyncValue.pending();
-    known = functions.putIfAbsent(kernel, fresh);
+    known = functions.putIfAbsent(key, fresh);
     if (known != null) {
       return known;
     }
-    inBackground(fresh, () -> buildForLaunch(kernel));
+    inBackground(fresh, () -> buildForLaunch(key.kernel, key.collective));
     return fresh;
   }
 
-  private Function buildForLaunch(KernelDefinition kernel) throws Exception {
+  private Function buildForLaunch(KernelDefinition kernel, boolean collective) throws Exception {
     DeviceInfo info = site.driver().info();
-    String source = Translator.forLaunch(kernel, info.language(), info.warpSize());
+    String source =
+        collective
+            ? Translator.forCollective(kernel, info.language(), info.warpSize())
+            : Translator.forLaunch(kernel, info.language(), info.warpSize());
     Language language = Objects.requireNonNullElse(kernel.language(), info.language());
     try {
       return build(language, source, Translator.entryName(kernel), gate);
@@ -77,13 +97,18 @@ final class Programs {
 
   /** Runs something slow on a thread that may block, and ends a value with its outcome. */
   <T> void inBackground(AsyncValue<T> outcome, Callable<T> slow) {
+    inBackground(builders, outcome, slow);
+  }
+
+  /** Likewise, on given threads. The device's closing waits for it. */
+  <T> void inBackground(Executor threads, AsyncValue<T> outcome, Callable<T> slow) {
     if (!builds.enter()) {
       outcome.fail(site.closedFailure());
       return;
     }
     outcome.whenDone((_, _) -> builds.leave());
     try {
-      builders.execute(
+      threads.execute(
           () -> {
             try {
               outcome.complete(slow.call());

@@ -21,12 +21,14 @@ final class ResidentProgram {
   private final Site site;
   private final Programs programs;
   private final Residents residents;
+  private final Programs.Gate gate;
   private final Map<KernelDefinition, AsyncValue<Integer>> ids = new ConcurrentHashMap<>();
 
   // Guarded by this, which only threads that may block take.
   private final List<KernelDefinition> members = new ArrayList<>();
 
-  ResidentProgram(Site site, Programs programs, Residents residents) {
+  ResidentProgram(Site site, Programs programs, Residents residents, Programs.Gate gate) {
+    this.gate = gate;
     this.site = site;
     this.programs = programs;
     this.residents = residents;
@@ -36,6 +38,9 @@ final class ResidentProgram {
   @Nullable String obstacle(KernelDefinition kernel) {
     if (kernel.language() != null) {
       return "it is not written in the portable language";
+    }
+    if (kernel.isCollective()) {
+      return "it needs a collective launch";
     }
     if (kernel.signature().parameters().size() > Mailboxes.MAX_ARGUMENTS) {
       return "it has more than " + Mailboxes.MAX_ARGUMENTS + " parameters";
@@ -77,7 +82,7 @@ final class ResidentProgram {
               info.language(),
               source,
               Translator.RESIDENT_ENTRY,
-              load -> residents.paused(() -> install(load.call())));
+              load -> gate.pass(() -> install(load.call())));
     } catch (DeviceException e) {
       throw new DeviceException("it cannot join the persistent kernel: " + e.getMessage(), e);
     }

@@ -40,32 +40,74 @@ public final class Translator {
     };
   }
 
-  private static String portable(KernelDefinition kernel, Language language, int warpSize) {
+  /** Returns a portable kernel's source for a collective launch, under the same entry point. */
+  static String forCollective(KernelDefinition kernel, Language language, int warpSize) {
+    String entry =
+        """
+        HEDDLE_ENTRY void %s(GLOBAL char* heddle_window, GLOBAL long* heddle_plan%s) {
+          HEDDLE_IN_BLOCK %s heddle_shared;
+          HEDDLE_IN_BLOCK heddle_seat heddle_me;
+          const heddle_position heddle_at = heddle_launched();
+          if (HEDDLE_RANK == 0) {
+            heddle_sit(&heddle_me, heddle_window, heddle_plan, HEDDLE_BLOCK_RANK,
+                       BLOCKS_X * BLOCKS_Y * BLOCKS_Z, THREADS_X * THREADS_Y * THREADS_Z);
+          }
+          BARRIER();
+          if (heddle_me.heddle_members == 0) return;
+          %s(&heddle_me, heddle_at, &heddle_shared%s);
+          if (HEDDLE_RANK == 0) heddle_leave(&heddle_me);
+        }
+        """;
     var source = new PortableSource(kernel.text(), "");
-    List<String> declarations = new ArrayList<>();
-    StringBuilder arguments = new StringBuilder();
-    for (Parameter parameter : kernel.signature().parameters()) {
-      String name = "heddle_" + declarations.size();
-      declarations.add(parameter.typeInC() + " " + name);
-      arguments.append(", ").append(name);
-    }
     return prelude(language, warpSize)
-        + (language == Language.CUDA ? "#define restrict __restrict__\n" : "")
+        + Window.layoutInC()
+        + resource("collective.h")
+        + withoutRestrict(language)
         + firstLineOf(kernel)
-        + source.asFunctions()
-        + GENERATED
-        + """
+        + source.asFunctions(/* collective= */ true)
+        + entryPoint(entry, kernel, source, /* leadingComma= */ true);
+  }
+
+  private static String portable(KernelDefinition kernel, Language language, int warpSize) {
+    String entry =
+        """
         HEDDLE_ENTRY void %s(%s) {
           HEDDLE_IN_BLOCK %s heddle_shared;
           %s(heddle_launched(), &heddle_shared%s);
         }
-        """
-            .formatted(
-                entryName(kernel),
-                String.join(", ", declarations),
-                source.sharedType(kernel.name()),
-                source.bodyName(kernel.name()),
-                arguments);
+        """;
+    var source = new PortableSource(kernel.text(), "");
+    return prelude(language, warpSize)
+        + (language == Language.CUDA ? "#define restrict __restrict__\n" : "")
+        + firstLineOf(kernel)
+        + source.asFunctions(/* collective= */ false)
+        + entryPoint(entry, kernel, source, /* leadingComma= */ false);
+  }
+
+  /** Fills in an entry point's name, parameters, shared type, body and the body's arguments. */
+  private static String entryPoint(
+      String template, KernelDefinition kernel, PortableSource source, boolean leadingComma) {
+    StringBuilder declarations = new StringBuilder();
+    StringBuilder arguments = new StringBuilder();
+    int count = 0;
+    for (Parameter parameter : kernel.signature().parameters()) {
+      declarations.append(leadingComma || count > 0 ? ", " : "");
+      String name = "heddle_" + count++;
+      declarations.append(parameter.typeInC()).append(' ').append(name);
+      arguments.append(", ").append(name);
+    }
+    return GENERATED
+        + template.formatted(
+            entryName(kernel),
+            declarations,
+            source.sharedType(kernel.name()),
+            source.bodyName(kernel.name()),
+            arguments);
+  }
+
+  /** With restrict, a compiler may read through a cache that is only refreshed between launches. */
+  private static String withoutRestrict(Language language) {
+    return "#define restrict\n" + (language == Language.CUDA ? "#define __restrict__\n" : "");
   }
 
   private static String unmangled(KernelDefinition kernel) {
@@ -107,7 +149,7 @@ public final class Translator {
               name ->
                   code.append("#define %s heddle_own%s_%1$s\n".formatted(name, ids.getFirst())));
           code.append(firstLineOf(kernels.get(ids.getFirst())))
-              .append(source.asFunctions())
+              .append(source.asFunctions(/* collective= */ false))
               .append(GENERATED);
           for (int id : ids) {
             var kernel = (KernelDefinition) kernels.get(id);
@@ -124,8 +166,7 @@ public final class Translator {
     code.append("typedef union {\n").append(overlay).append("} heddle_overlay;\n");
     return prelude(language, warpSize)
         + Mailboxes.layoutInC()
-        // With restrict, CUDA may read through a cache that is only refreshed between launches.
-        + (language == Language.CUDA ? "#define restrict\n#define __restrict__\n" : "")
+        + (language == Language.CUDA ? withoutRestrict(language) : "")
         + resource("resident.h").replace("//CASES\n", cases).replace("//KERNELS\n", code);
   }
 

@@ -15,7 +15,8 @@ public interface Driver extends Resource {
 
   /**
    * Allocates memory that the host and a running kernel both read and write: mapped pinned memory
-   * on CUDA, fine-grained shared virtual memory with atomics on OpenCL.
+   * on CUDA, fine-grained shared virtual memory with atomics on OpenCL. The kernels of a device
+   * that {@linkplain #reaches reaches} this one may use it too.
    */
   Allocation.Shared allocateShared(long bytes);
 

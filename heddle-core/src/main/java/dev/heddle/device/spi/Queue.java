@@ -43,6 +43,12 @@ public interface Queue extends Resource {
   void launch(Function function, Grid grid, Object[] arguments, List<Allocation> indirect);
 
   /**
+   * Like {@link #launch}, for a grid whose blocks wait for each other. A back end that can promise
+   * to run them all at once does.
+   */
+  void launchTogether(Function function, Grid grid, Object[] arguments, List<Allocation> indirect);
+
+  /**
    * Ends the batch and sends it to the device. The event also covers what others have enqueued
    * through the {@link #handle} since the batch began.
    */

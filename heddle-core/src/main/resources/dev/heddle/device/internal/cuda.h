@@ -34,6 +34,15 @@ FUNCTION void HEDDLE_RELEASE(uint* p, uint v) {
   asm volatile("st.release.sys.u32 [%0], %1;" : : "l"(p), "r"(v) : "memory");
 }
 
+FUNCTION void HEDDLE_COUNT_IN(uint* p) {
+  asm volatile("red.release.sys.add.u32 [%0], 1;" : : "l"(p) : "memory");
+}
+
+#define HEDDLE_CALLED static __device__ __noinline__
+#define HEDDLE_BITS_OF(number) __double_as_longlong(number)
+#define HEDDLE_EAGER_POLLS 64
+#define HEDDLE_NAP() __nanosleep(200)
+
 #define ATOMIC_ADD(p, v) atomicAdd(p, (int) (v))
 #define ATOMIC_MIN(p, v) atomicMin(p, (int) (v))
 #define ATOMIC_MAX(p, v) atomicMax(p, (int) (v))

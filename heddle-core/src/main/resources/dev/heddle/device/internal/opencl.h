@@ -30,6 +30,28 @@
   atomic_load_explicit((volatile __global atomic_uint*) (p), memory_order_acquire, HEDDLE_SCOPE)
 #define HEDDLE_RELEASE(p, v) \
   atomic_store_explicit((volatile __global atomic_uint*) (p), v, memory_order_release, HEDDLE_SCOPE)
+#define HEDDLE_COUNT_IN(p) \
+  atomic_fetch_add_explicit((volatile __global atomic_uint*) (p), 1u, memory_order_release, HEDDLE_SCOPE)
+
+// Not static: PoCL 3.1 crashes once a kernel's local variable is propagated into a function.
+#define HEDDLE_CALLED __attribute__((noinline))
+#ifdef cl_khr_fp64
+#define HEDDLE_BITS_OF(number) as_long((double) (number))
+#endif
+
+#if defined(__x86_64__) && defined(__linux__)
+// A CPU device's block is a thread of this process, and what it waits for may need its core.
+#define HEDDLE_EAGER_POLLS 20000
+#define HEDDLE_NAP()                                                                          \
+  do {                                                                                        \
+    long heddle_time[2] = {0, 20000}, heddle_nanosleep = 35;                                  \
+    __asm__ volatile("syscall" : "+a"(heddle_nanosleep) : "D"(heddle_time), "S"(0L)           \
+                     : "rcx", "r11", "memory");                                               \
+  } while (0)
+#else
+#define HEDDLE_EAGER_POLLS 64
+#define HEDDLE_NAP()
+#endif
 
 #define ATOMIC_ADD(p, v) atomic_add(p, (int) (v))
 #define ATOMIC_MIN(p, v) atomic_min(p, (int) (v))

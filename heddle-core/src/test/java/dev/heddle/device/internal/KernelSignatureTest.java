@@ -51,7 +51,9 @@ class KernelSignatureTest {
 
   @Test
   void numbersWidenOnlyWhereNothingIsLost() {
-    assertThat(KernelSignature.of(SCALE).convert(new Object[] {WRITABLE, WRITABLE, (short) 2, 3}))
+    assertThat(
+            KernelSignature.of(SCALE)
+                .convert(new Object[] {WRITABLE, WRITABLE, (short) 2, 3}, false))
         .containsExactly(WRITABLE, WRITABLE, 2f, 3L);
     assertRefused("(float by) takes a float, not the Double 0.5", READABLE, WRITABLE, 0.5, 3);
     assertRefused("takes a long, not the Float", READABLE, WRITABLE, 1f, 3f);

@@ -27,7 +27,13 @@ class ShippedKernelsTest {
         Driver card = new CudaBackend().open(standIn.settings()).getFirst()) {
       List<Kernel> portable = new ArrayList<>();
       for (Kernel kernel : kernels) {
-        Language language = ((KernelDefinition) kernel).language();
+        var definition = (KernelDefinition) kernel;
+        if (definition.isCollective()) {
+          String source = Translator.forCollective(definition, Language.CUDA, 32);
+          compile(card, major, source, Translator.entryName(kernel));
+          continue;
+        }
+        Language language = definition.language();
         if (language == null) {
           portable.add(kernel);
         }

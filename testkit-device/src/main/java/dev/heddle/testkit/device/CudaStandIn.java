@@ -63,7 +63,8 @@ public final class CudaStandIn implements AutoCloseable {
 
   /**
    * Returns the number of {@code cubins loaded}, {@code PTX modules loaded}, {@code persistent
-   * kernels}, or {@code blocking copies} of memory that was not pinned.
+   * kernels}, {@code cooperative launches}, or {@code blocking copies} of memory that was not
+   * pinned.
    */
   public long count(String what) {
     try (Arena arena = Arena.ofConfined()) {
