@@ -30,4 +30,13 @@ expect '"n" *: *1600\b' solve poisson2d:40 --json
 expect 'NVIDIA driver|cuda\.0' doctor
 expect '"passed"' selftest --json
 expect '"rows"' bench copy --quick --json
+if [[ -x /usr/bin/mpiexec.mpich ]]; then
+  ln -s /usr/bin/{mpiexec.mpich,hydra_pmi_proxy} "$work/bin"
+  expect '"ranks" *: *2\b' selftest --ranks 2 --device none --json
+fi
+_JAVA_OPTIONS=-Xlog:class+load:file=classes "$work/bin/heddle" --version &>/dev/null
+if ! grep -q 'dev.heddle.cli.Main source: shared' classes; then
+  echo "The bundle does not use its class archive" >&2
+  exit 1
+fi
 echo "The bundle takes $(($(wc -c <heddle.tar.gz) >> 20)) MiB and runs."

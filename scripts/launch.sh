@@ -9,6 +9,10 @@ prepare_java() {
   esac
   # OpenBLAS runs inside Heddle's tasks; left alone it starts threads of its own, which spin.
   export OPENBLAS_NUM_THREADS=1
+  runtime=$1 lib=$2
+  # By name, because a class archive fits only one order of the jars.
+  local jar class_path=''
+  for jar in "$lib"/*.jar; do class_path+=${class_path:+:}$jar; done
   java=(
     "$1/bin/java"
     --add-modules=jdk.incubator.vector
@@ -16,9 +20,35 @@ prepare_java() {
     --add-opens=java.base/java.io=ALL-UNNAMED
     # Standard output is for results alone. A class archive that does not fit is ignored.
     -XX:+DisplayVMOutputToStderr -Xlog:disable '-Xlog:all=warning,cds*=off,aot*=off:stderr'
-    -cp "$2/*"
+    -cp "$class_path"
   )
 }
+
+# The JVM takes a class archive only with the runtime and the jars that it was made from, which it
+# knows by their times, and with any other starts more slowly than with none. The stamp has the
+# runtime's time, so it no longer fits after a change of runtime or a copy that loses the times.
+archive_is_current() {
+  [[ ! $lib/classes.stamp -nt $runtime/lib/modules && ! $lib/classes.stamp -ot $runtime/lib/modules ]]
+}
+
+# Archives the classes that small jobs load, which shortens every later start. It may fail unseen.
+archive_classes() (
+  work=$(mktemp -d "$lib/archive.XXXXXX") || exit 0
+  trap 'rm -rf "$work"' EXIT
+  unset JDK_JAVA_OPTIONS JAVA_TOOL_OPTIONS _JAVA_OPTIONS "${!HEDDLE_@}" OMPI_COMM_WORLD_SIZE PMI_SIZE SLURM_STEP_NUM_TASKS
+  cd "$work" || exit 0
+  printf '%s\n' '%%MatrixMarket matrix coordinate real symmetric' '2 2 3' '1 1 4.5' '2 1 1' '2 2 3e0' | gzip >a.gz || true
+  "${java[@]}" -XX:DumpLoadedClassList=1.list dev.heddle.cli.Main solve a.gz --out x || true
+  "${java[@]}" -XX:DumpLoadedClassList=2.list dev.heddle.cli.Main solve poisson2d:30 --json || true
+  # Classes as old as picocli's are archived only if nothing links them, as the lines with @ would.
+  sed -e 's/ id: .*//' -e '/^@.*picocli/d' ./*.list | awk '!seen[$0]++' >classes || true
+  if "${java[@]}" -Xshare:dump -XX:SharedClassListFile=classes -XX:SharedArchiveFile=classes.jsa; then
+    mv -f classes.jsa "$lib"
+  else
+    rm -f "$lib/classes.jsa"
+  fi
+  touch -r "$runtime/lib/modules" "$lib/classes.stamp"
+) &>/dev/null </dev/null
 
 drop_incubator_warning() {
   while IFS= read -r line || [[ -n $line ]]; do
@@ -29,6 +59,9 @@ drop_incubator_warning() {
 # Replaces this shell with the command, run by $java on the given arguments.
 exec_heddle() {
   local terminal=false
+  if [[ -r $lib/classes.jsa ]] && archive_is_current; then
+    java+=("-XX:SharedArchiveFile=$lib/classes.jsa")
+  fi
   [[ ! -t 2 || ${TERM:-dumb} == dumb ]] || terminal=true
   java+=("-Ddev.heddle.cli.terminal=$terminal")
   [[ -e /dev/fd/2 ]] || exec "${java[@]}" dev.heddle.cli.Main "$@"

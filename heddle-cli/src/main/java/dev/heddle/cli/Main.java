@@ -10,6 +10,7 @@ import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.charset.Charset;
+import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import picocli.CommandLine;
@@ -24,16 +25,17 @@ import picocli.CommandLine.UnmatchedArgumentException;
 @Command(
     name = "heddle",
     description = "Runs task graphs on every core, and solves sparse systems with them.",
-    synopsisSubcommandLabel = "COMMAND",
-    subcommands = {
-      SolveCommand.class,
-      TopologyCommand.class,
-      DoctorCommand.class,
-      SelftestCommand.class,
-      TuneCommand.class,
-      BenchCommand.class,
-    })
+    synopsisSubcommandLabel = "COMMAND")
 public final class Main {
+  private static final List<Class<? extends Subcommand>> COMMANDS =
+      List.of(
+          SolveCommand.class,
+          TopologyCommand.class,
+          DoctorCommand.class,
+          SelftestCommand.class,
+          TuneCommand.class,
+          BenchCommand.class);
+
   @Option(
       names = {"-h", "--help"},
       usageHelp = true,
@@ -59,6 +61,9 @@ public final class Main {
   /** Runs the one command of this process, and returns its exit status. */
   static int runProcess(OutputStream output, String... arguments) {
     Locale.setDefault(Locale.ROOT); // The messages are English, so their numbers are too.
+    // Loading these costs every start some time, and no option has such a type.
+    System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*");
+    System.setProperty("picocli.disable.closures", "true");
     var out = new PrintWriter(output, false, UTF_8);
     return run(out, new PrintWriter(System.err, true, System.err.charset()), arguments);
   }
@@ -66,7 +71,7 @@ public final class Main {
   /** Runs one command and returns its exit status. */
   static int run(PrintWriter out, PrintWriter err, String... arguments) {
     var command =
-        new CommandLine(new Main())
+        withCommandsFor(arguments)
             .setOut(out)
             .setErr(err)
             .setExpandAtFiles(false)
@@ -82,6 +87,19 @@ public final class Main {
     }
     err.flush();
     return status;
+  }
+
+  /** Reading a command's options takes a while, so one that is named is read alone. */
+  private static CommandLine withCommandsFor(String[] arguments) {
+    var main = new CommandLine(new Main());
+    for (Class<? extends Subcommand> command : COMMANDS) {
+      if (arguments.length > 0
+          && command.getAnnotation(Command.class).name().equals(arguments[0])) {
+        return main.addSubcommand(command);
+      }
+    }
+    COMMANDS.forEach(main::addSubcommand);
+    return main;
   }
 
   /**

@@ -105,6 +105,20 @@ class LauncherTest {
   }
 
   @Test
+  void ranksThatStartTogetherBuildOnce() throws Exception {
+    Requires.component(Files.isExecutable(Path.of("/usr/bin/flock")), "flock");
+    Invocation three = launch("-V & 'my checkout/heddle' -V & 'my checkout/heddle' -V; wait");
+    assertThat(three.err()).containsOnlyOnce("maven ran");
+    assertThat(three.out()).hasLineCount(3);
+
+    Path archive = checkout.resolve("target/launcher/lib/classes.jsa");
+    assertThat(archive).isNotEmptyFile();
+    Files.delete(archive);
+    Files.writeString(archive, "no class archive");
+    assertThat(launch("solve poisson2d:2 --json").json()).containsEntry("/n", 4.0);
+  }
+
+  @Test
   void buildsOnlyWhenSourcesChangeAndOtherwiseWritesNothing() throws Exception {
     Invocation first = launch("--version");
     assertThat(first.err()).contains("maven ran");

@@ -117,7 +117,9 @@ public record Launcher(Flavour flavour, Path program) {
     java.addAll(List.of(arguments));
     ProcessBuilder job = ranksOf(ranks, java);
     // The flags already hold what these gave.
-    job.environment().keySet().removeAll(List.of("JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS"));
+    job.environment()
+        .keySet()
+        .removeAll(List.of("JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"));
     return job;
   }
 
