@@ -56,6 +56,11 @@
     </dependency>
     <dependency>
       <groupId>dev.heddle</groupId>
+      <artifactId>heddle-mpi</artifactId>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.heddle</groupId>
       <artifactId>heddle-opencl</artifactId>
       <scope>runtime</scope>
     </dependency>

@@ -21,6 +21,12 @@ public final class Requires {
     Assumptions.abort("needs " + what);
   }
 
+  /** Skips a slow test, except under {@code ./check --all}. */
+  public static void fullCheck() {
+    Assumptions.assumeTrue(
+        Boolean.getBoolean("heddle.test.require-all"), "slow: ./check --all runs it");
+  }
+
   /**
    * Returns a file or folder of third-party test data, which is kept outside the project: under
    * {@code $HEDDLE_TEST_DATA}, or else in {@code shared/data} beside the checkout.
