@@ -20,6 +20,7 @@ packages=(
   g++ pkg-config libsuitesparse-dev libstarpu-dev libtbb-dev # the benchmarks' peers
   pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers       # an OpenCL device, and its headers
   openmpi-bin mpich                                         # both MPIs, with their launchers
+  libopenmpi-dev libmpich-dev                               # their headers, for the benchmarks' peers
   bzip2                                                     # unpacks the topology snapshots
   qemu-system-x86 busybox-static cpio                       # the emulated two-node machine
   shellcheck

@@ -1,5 +1,6 @@
 package dev.heddle.bench;
 
+import dev.heddle.cli.ranks.Launcher;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -31,6 +32,13 @@ public final class PeerProgram implements AutoCloseable {
    */
   public static PeerProgram compile(String install, List<String> sources, String... flags)
       throws PeerMissingException, IOException, InterruptedException {
+    return compileBy(sources.getFirst().endsWith(".c") ? "cc" : "c++", install, sources, flags);
+  }
+
+  /** Like {@link #compile}, by a given compiler. */
+  static PeerProgram compileBy(
+      String compiler, String install, List<String> sources, String... flags)
+      throws PeerMissingException, IOException, InterruptedException {
     String driver = sources.getFirst();
     var program = new PeerProgram(Files.createTempDirectory("heddle-peer"), driver);
     try {
@@ -38,7 +46,7 @@ public final class PeerProgram implements AutoCloseable {
         program.extract(source);
       }
       List<String> command = new ArrayList<>();
-      command.add(driver.endsWith(".c") ? "cc" : "c++");
+      command.add(compiler);
       command.addAll(List.of("-O3", "-march=native", "-o", program.executable.toString(), driver));
       for (String flag : flags) {
         if (flag.startsWith("pkg-config:")) {
@@ -66,6 +74,12 @@ public final class PeerProgram implements AutoCloseable {
     var builder = new ProcessBuilder(command).directory(folder.toFile());
     builder.environment().putAll(environment);
     return new PeerProcess(builder, Files.createTempFile(folder, "stderr", ".log"));
+  }
+
+  /** Starts the driver as the ranks of an MPI job. */
+  PeerProcess startRanks(Launcher launcher, int ranks) throws IOException {
+    ProcessBuilder job = launcher.ranksOf(ranks, List.of(executable.toString()));
+    return new PeerProcess(job, Files.createTempFile(folder, "stderr", ".log"));
   }
 
   /** Returns the temporary folder, where input files for the driver may go too. */

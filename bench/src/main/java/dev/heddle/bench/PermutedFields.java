@@ -33,11 +33,19 @@ final class PermutedFields {
     return sourceOf.length * fieldBytes;
   }
 
+  /** Returns the layout of so many fields of this size. */
+  Layout layout(int fields) {
+    return Layout.structOfArrays(
+        Fields.uniform(fields, JAVA_LONG), Box.of(fieldBytes / Long.BYTES));
+  }
+
   CopyPlan plan() {
-    Layout layout =
-        Layout.structOfArrays(
-            Fields.uniform(sourceOf.length, JAVA_LONG), Box.of(fieldBytes / Long.BYTES));
-    return CopyPlan.builder(layout, layout)
+    return planFrom(layout(sourceOf.length));
+  }
+
+  /** Plans the copy from a source that may have more fields, after the ones that it takes. */
+  CopyPlan planFrom(Layout source) {
+    return CopyPlan.builder(source, layout(sourceOf.length))
         .fields(sourceOf, IntStream.range(0, sourceOf.length).toArray())
         .build();
   }
