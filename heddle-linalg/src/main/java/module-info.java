@@ -7,4 +7,7 @@ module dev.heddle.linalg {
   requires static jdk.incubator.vector;
 
   exports dev.heddle.linalg;
+
+  opens dev.heddle.linalg to
+      dev.heddle.core; // For the records that cross between ranks.
 }

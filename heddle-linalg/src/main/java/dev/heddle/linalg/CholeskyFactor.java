@@ -4,7 +4,8 @@ import dev.heddle.linalg.kernel.Kernels;
 
 /**
  * A factored matrix, from {@link SparseCholesky#factor}. It holds native memory until it or its
- * runtime is closed. Any number of threads may solve with it at once.
+ * runtime is closed. Any number of threads may solve with it at once. On several ranks each holds
+ * its share, and all must make the same calls in the same order.
  */
 public final class CholeskyFactor implements AutoCloseable {
   private final FactorStorage storage;
@@ -19,9 +20,11 @@ public final class CholeskyFactor implements AutoCloseable {
   }
 
   /**
-   * Returns the X for which A X = B. Many columns at once are much faster than one after another.
+   * Returns the X for which A X = B, whole on every rank. Many columns at once are much faster than
+   * one after another.
    *
-   * @throws IllegalArgumentException if B has another number of rows than A
+   * @throws IllegalArgumentException if B has another number of rows than A, or differs between
+   *     ranks
    * @throws IllegalStateException if this factor is closed
    */
   public DenseMatrix solve(DenseMatrix b) {

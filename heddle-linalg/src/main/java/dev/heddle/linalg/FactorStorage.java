@@ -1,6 +1,5 @@
 package dev.heddle.linalg;
 
-import dev.heddle.Heddle;
 import dev.heddle.copy.Layout;
 import dev.heddle.data.DataSpace;
 import dev.heddle.data.Scope;
@@ -10,22 +9,29 @@ import dev.heddle.linalg.symbolic.FactorPlan;
 import dev.heddle.linalg.symbolic.Tile;
 import java.lang.foreign.MemorySegment;
 
-/** The parcels of one factor, in a scope that outlives the graphs that write and read them. */
+/**
+ * The parcels of one factor, in a scope that outlives the graphs that write and read them. They
+ * have no owner, because each lives where the plan last has it written.
+ */
 final class FactorStorage implements AutoCloseable {
-  private final Heddle heddle;
+  private final Ranks ranks;
   private final FactorPlan plan;
   private final Scope scope;
   private final DataSpace<Integer, MemorySegment> parcels;
 
-  FactorStorage(Heddle heddle, FactorPlan plan) {
-    this.heddle = heddle;
+  FactorStorage(Ranks ranks, FactorPlan plan) {
+    this.ranks = ranks;
     this.plan = plan;
-    scope = heddle.scope();
+    scope = ranks.heddle().scope();
     parcels = scope.dataSpace("L", Integer.class, key -> Layout.doubles(plan.entriesIn(key)));
   }
 
   Graph openGraph() {
-    return heddle.graph();
+    return ranks.heddle().graph();
+  }
+
+  Ranks ranks() {
+    return ranks;
   }
 
   FactorPlan plan() {

@@ -11,14 +11,22 @@ import dev.heddle.linalg.symbolic.Step;
 import dev.heddle.linalg.symbolic.Tile;
 import dev.heddle.linalg.symbolic.Tiling;
 import dev.heddle.linalg.symbolic.Update;
+import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.DoubleConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** One numeric factorisation: the plan's steps as a graph of Factor, Solve and Update tasks. */
 final class Factorization {
   private static final double LOG_OF_2 = StrictMath.log(2);
+  private static final int NONE = Integer.MAX_VALUE;
 
+  /** What one rank's tasks have left outside the parcels, for all ranks to see. */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
+  record Findings(int valuesHash, int firstBadPivot, double[] logarithms) {}
+
+  private final Ranks ranks;
   private final FactorStorage storage;
   private final FactorPlan plan;
   private final Tiling tiling;
@@ -26,9 +34,13 @@ final class Factorization {
   private final double[] values;
   private final DoubleConsumer progress;
   private final @Nullable DeviceUpdates devices;
+  private final long ownCost;
 
   /** By parcel, the logarithm of the product of L's diagonal; written by its Factor task. */
   private final double[] logarithms;
+
+  /** The first column of L at which one of this rank's tasks met a bad pivot. */
+  private final AtomicInteger firstBadPivot = new AtomicInteger(NONE);
 
   // Guarded by this.
   private long costDone;
@@ -39,6 +51,7 @@ final class Factorization {
       @Nullable DeviceUpdates devices,
       double[] values,
       DoubleConsumer progress) {
+    this.ranks = storage.ranks();
     this.storage = storage;
     this.plan = storage.plan();
     this.tiling = plan.tiling();
@@ -47,52 +60,86 @@ final class Factorization {
     this.values = values;
     this.progress = progress;
     logarithms = new double[plan.parcelCount()];
+    ownCost =
+        plan.steps().stream()
+            .filter(step -> step.rank() == ranks.own())
+            .mapToLong(Step::cost)
+            .sum();
   }
 
   /** Fills the storage, and returns the logarithm of the determinant. */
   double run() {
+    TaskFailedException failure = null;
     try (Graph graph = storage.openGraph()) {
-      for (int number = 0; number < plan.steps().size(); number++) {
-        submit(graph, number);
-      }
+      submitAll(graph);
       graph.await();
-    } catch (TaskFailedException failure) {
-      // Of several failures the graph reports the earliest submitted, whatever the timing.
-      if (failure.getCause() instanceof NotPositiveDefiniteException cause) {
-        throw new NotPositiveDefiniteException(cause.column());
-      }
+    } catch (TaskFailedException failed) {
+      failure = failed;
+    }
+    int hash = ranks.count() == 1 ? 0 : Arrays.hashCode(values);
+    List<Findings> all =
+        ranks.gather(Findings.class, new Findings(hash, firstBadPivot.get(), logarithms));
+    Ranks.requireAlike(all, Findings::valuesHash, "matrix");
+    // The task with the first bad pivot depends on no failed one, so it has run, wherever it was.
+    int bad = all.stream().mapToInt(Findings::firstBadPivot).min().orElseThrow();
+    if (bad != NONE) {
+      throw new NotPositiveDefiniteException(tiling.order()[bad]);
+    }
+    if (failure != null) {
       throw failure;
     }
+    if (ownCost == 0) {
+      progress.accept(1);
+    }
     double sum = 0;
-    for (double logarithm : logarithms) {
-      sum += logarithm;
+    for (int parcel = 0; parcel < logarithms.length; parcel++) {
+      sum += all.get(plan.placement().ownerOf(parcel)).logarithms[parcel];
     }
     return 2 * sum;
   }
 
-  private void submit(Graph graph, int number) {
-    Step step = plan.steps().get(number);
-    Task task =
+  private void submitAll(Graph graph) {
+    DeviceUpdates.Submitter onDevices = devices == null ? null : devices.in(graph, values);
+    for (int number = 0; number < plan.steps().size(); number++) {
+      Step step = plan.steps().get(number);
+      Task task = describe(graph, step);
+      var operands =
+          Operands.withOutput(task, storage.parcels(), step.reads(), step.parcel(), step.first());
+      if (onDevices != null && step.kind() == Step.Kind.UPDATE) {
+        task.then(() -> report(step));
+        onDevices.submit(task, number, operands, () -> execute(step, operands));
+      } else {
+        task.run(
+            () -> {
+              execute(step, operands);
+              report(step);
+            });
+      }
+      for (int parcel : step.reads()) {
+        if (plan.lastRemoteReaderOf(parcel) == number) {
+          graph.dropReplicas(storage.parcels().at(parcel));
+        }
+      }
+    }
+  }
+
+  private Task describe(Graph graph, Step step) {
+    String name =
         switch (step.kind()) {
-          case FACTOR -> graph.task("Factor", step.parcel());
-          case SOLVE -> graph.task("Solve", step.parcel());
-          case UPDATE -> graph.task("Update", step.parcel());
+          case FACTOR -> "Factor";
+          case SOLVE -> "Solve";
+          case UPDATE -> "Update";
         };
+    Task task = ranks.task(graph, name, step.parcel(), step.rank());
+    boolean shared = plan.placement().isShared(step.parcel());
     if (step.kind() != Step.Kind.UPDATE && !step.first()) {
-      task.priority(Priority.HIGH); // Finishing a tile frees the updates of many others.
+      // Finishing a tile frees the updates of many others.
+      task.priority(shared ? Priority.URGENT : Priority.HIGH);
+    } else if (shared) {
+      // Other ranks wait for these, while a rank's own subtrees can fill its idle time.
+      task.priority(plan.placement().canWait(step) ? Priority.LOW : Priority.HIGH);
     }
-    var operands =
-        Operands.withOutput(task, storage.parcels(), step.reads(), step.parcel(), step.first());
-    if (devices != null && step.kind() == Step.Kind.UPDATE) {
-      task.then(() -> report(step));
-      devices.submit(graph, task, number, operands, values, () -> execute(step, operands));
-    } else {
-      task.run(
-          () -> {
-            execute(step, operands);
-            report(step);
-          });
-    }
+    return task;
   }
 
   private void execute(Step step, Operands operands) {
@@ -135,7 +182,9 @@ final class Factorization {
     if (tile.isDiagonal()) {
       int failed = kernels.factor(diagonal);
       if (failed >= 0) {
-        throw new NotPositiveDefiniteException(tiling.order()[tile.panel().firstColumn() + failed]);
+        int column = tile.panel().firstColumn() + failed;
+        firstBadPivot.accumulateAndGet(column, Math::min);
+        throw new NotPositiveDefiniteException(tiling.order()[column]);
       }
       logarithms[plan.parcelOf(tile)] += logOfDiagonal(diagonal);
     }
@@ -157,6 +206,6 @@ final class Factorization {
 
   private synchronized void report(Step step) {
     costDone += step.cost();
-    progress.accept((double) costDone / plan.cost());
+    progress.accept((double) costDone / ownCost);
   }
 }

@@ -17,7 +17,7 @@ public final class NotPositiveDefiniteException extends ArithmeticException {
 
   /**
    * Returns the column at which the factorisation broke down, counted from 0 in the matrix as it
-   * was given. It can depend on the ordering, but not on the number of threads.
+   * was given. It can depend on the ordering, but not on the number of threads or ranks.
    */
   public int column() {
     return column;

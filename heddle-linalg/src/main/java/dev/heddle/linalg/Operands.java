@@ -37,6 +37,11 @@ final class Operands {
     return operands;
   }
 
+  /** Returns whether a parcel is among those that the task only reads. */
+  boolean reads(int number) {
+    return Arrays.binarySearch(reads, number) >= 0;
+  }
+
   /** Returns a declared parcel's memory. Only for the task's body. */
   MemorySegment get(int number) {
     return access(number).get();

@@ -34,6 +34,25 @@ record Permutation(Ordering ordering, int[] order) {
     };
   }
 
+  /**
+   * Like {@link #of}, on rank 0 for all ranks. Their own METIS could be another version or missing,
+   * and draws on random numbers that it shares with its whole process.
+   */
+  static Permutation agreedAmong(Ranks ranks, SymmetricMatrix matrix, Ordering ordering) {
+    var found = new Permutation(Ordering.AUTO, new int[0]);
+    try {
+      if (ranks.own() == 0) {
+        found = of(matrix, ordering);
+      }
+    } finally {
+      found = ranks.gather(Permutation.class, found).getFirst();
+    }
+    if (found.ordering == Ordering.AUTO) {
+      throw new IllegalStateException("rank 0 failed to order the matrix");
+    }
+    return found;
+  }
+
   private static Permutation best(SymmetricMatrix matrix) {
     Adjacency graph = graph(matrix);
     var minimumDegree = new MinimumDegree(graph);

@@ -9,6 +9,7 @@ import dev.heddle.linalg.symbolic.Pattern;
 import dev.heddle.linalg.symbolic.RowStructure;
 import dev.heddle.linalg.symbolic.Supernodes;
 import dev.heddle.linalg.symbolic.Tiling;
+import java.util.Arrays;
 import java.util.Objects;
 import java.util.function.DoubleConsumer;
 import org.jspecify.annotations.Nullable;
@@ -26,13 +27,18 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>An analysis is immutable and holds no native memory. Any number of threads may factor with it
  * at once, though not from a task's body unless that is blocking. The bits of a result do not
- * depend on the number of workers, except with {@link Offload#AUTO}.
+ * depend on the number of workers or ranks, except with {@link Offload#AUTO}.
+ *
+ * <p>On a runtime of several ranks, the factor is spread over them. Every rank then analyses,
+ * factors and solves with the same arguments in the same order, so from one thread at a time, and
+ * gets the same results. Ranks that pass different matrices or options all get an {@link
+ * IllegalArgumentException}.
  */
 public final class SparseCholesky {
   /** From this size on, the analysis lasts long enough to hide the compilation of the kernels. */
   private static final int LARGE_SIZE = 20_000;
 
-  private final Heddle heddle;
+  private final Ranks ranks;
   private final Kernels kernels;
   private final Pattern pattern;
   private final Ordering ordering;
@@ -43,14 +49,17 @@ public final class SparseCholesky {
   private final @Nullable DeviceUpdates devices;
 
   private SparseCholesky(Builder options, Heddle heddle, SymmetricMatrix matrix) {
-    this.heddle = Objects.requireNonNull(heddle, "heddle");
-    kernels = options.blas.kernels();
-    DeviceLimits limits = DeviceUpdates.limitsOf(heddle, options.offload);
+    ranks = new Ranks(Objects.requireNonNull(heddle, "heddle"));
+    Terms terms =
+        Terms.of(heddle, options.hashWith(matrix), options.ordering, options.blas, options.offload)
+            .agreedAmong(ranks);
+    kernels = terms.blas().kernels();
+    DeviceLimits limits = terms.deviceLimits(options.offload);
     if (matrix.size() >= LARGE_SIZE) {
       kernels.expectLargeJob();
     }
     pattern = new Pattern(matrix.rawColumnStarts(), matrix.rawRowIndices());
-    Permutation permutation = Permutation.of(matrix, options.ordering);
+    Permutation permutation = Permutation.agreedAmong(ranks, matrix, options.ordering);
     ordering = permutation.ordering();
     var forest = new EliminationForest(pattern, permutation.order());
     factorNonzeros = forest.nonzeros();
@@ -60,13 +69,20 @@ public final class SparseCholesky {
         limits == null ? options.tileSize : limits.tileSize(options.tileSize, supernodes);
     long entries = Tiling.entries(supernodes, tileSize);
     factorBytes = Math.min(entries, Long.MAX_VALUE / Double.BYTES) * Double.BYTES;
-    if (factorBytes > heddle.memoryLimit()) {
-      throw new FactorTooLargeException(
-          factorNonzeros, ordering, factorBytes, heddle.memoryLimit());
-    }
+    // The plan grows with the factor, so a hopeless one is refused before it.
+    requireRoom(Math.ceilDiv(factorBytes, ranks.count()), terms.memoryBytes());
     RowStructure rows = RowStructure.of(pattern, supernodes, ordering != Ordering.NATURAL);
-    plan = new FactorPlan(pattern, rows, tileSize, limits);
-    devices = limits == null ? null : new DeviceUpdates(plan, options.offload, options.resident);
+    plan = new FactorPlan(pattern, rows, tileSize, ranks.count(), limits);
+    requireRoom(plan.placement().mostEntries() * Double.BYTES, terms.memoryBytes());
+    devices =
+        limits == null ? null : new DeviceUpdates(plan, ranks, options.offload, options.resident);
+  }
+
+  private void requireRoom(long shareBytes, long limitBytes) {
+    if (shareBytes > limitBytes) {
+      throw new FactorTooLargeException(
+          factorNonzeros, ordering, factorBytes, shareBytes, limitBytes);
+    }
   }
 
   /** Analyses a matrix with the default options; see {@link Builder#analyze}. */
@@ -93,8 +109,8 @@ public final class SparseCholesky {
   }
 
   /**
-   * Like {@link #factor(SymmetricMatrix)}, and tells {@code progress} the share of the work that is
-   * done, rising to 1. The calls come from the workers, one at a time, and should be brief.
+   * Like {@link #factor(SymmetricMatrix)}, and tells {@code progress} the share of this rank's work
+   * that is done, rising to 1. The calls come from the workers, one at a time, and should be brief.
    */
   public CholeskyFactor factor(SymmetricMatrix matrix, DoubleConsumer progress) {
     Objects.requireNonNull(progress, "progress");
@@ -102,7 +118,7 @@ public final class SparseCholesky {
       throw new IllegalArgumentException(
           matrix + " has another pattern than the matrix that was analysed; analyse it anew");
     }
-    var storage = new FactorStorage(heddle, plan);
+    var storage = new FactorStorage(ranks, plan);
     try {
       double logDeterminant =
           new Factorization(storage, kernels, devices, matrix.rawValues(), progress).run();
@@ -140,7 +156,7 @@ public final class SparseCholesky {
     return flops;
   }
 
-  /** Returns the native memory that each factor holds, padding included. */
+  /** Returns the native memory that each factor holds on all ranks together, padding included. */
   public long factorBytes() {
     return factorBytes;
   }
@@ -208,12 +224,24 @@ public final class SparseCholesky {
     /**
      * Orders a matrix and plans its factorisation, on the calling thread. Only its pattern is read.
      *
-     * @throws FactorTooLargeException if a factor would exceed the runtime's memory limit
+     * @throws FactorTooLargeException if a rank's share of a factor would exceed the memory limit
      * @throws UnsupportedOperationException if METIS or OpenBLAS was chosen and cannot be loaded,
      *     or {@link Offload#ALL} and the runtime has no device
      */
     public SparseCholesky analyze(Heddle heddle, SymmetricMatrix matrix) {
       return new SparseCholesky(this, heddle, matrix);
+    }
+
+    /** Goes by names, because an enum's own hash differs from process to process. */
+    private int hashWith(SymmetricMatrix matrix) {
+      return Objects.hash(
+          Arrays.hashCode(matrix.rawColumnStarts()),
+          Arrays.hashCode(matrix.rawRowIndices()),
+          ordering.name(),
+          blas.name(),
+          offload.name(),
+          resident,
+          tileSize);
     }
   }
 }

@@ -16,6 +16,7 @@ import dev.heddle.linalg.symbolic.Tile;
 import dev.heddle.linalg.symbolic.Tiling;
 import dev.heddle.linalg.symbolic.Update;
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -27,6 +28,9 @@ import java.util.stream.IntStream;
  * those were further rows of the matrix. Going forward is then the factorisation's own steps on
  * those rows. Going backward, each tile gathers the unknowns of its rows and takes them from its
  * panel's. Either way a task changes one piece, so separate branches of the forest run in parallel.
+ *
+ * <p>Every task runs where its part of the factor lies, so only pieces pass between ranks. A piece
+ * ends with its diagonal block, and that rank alone has its unknowns until they are shared.
  */
 final class Substitution {
   /** Enough right-hand sides to hide the cost of reading the factor. */
@@ -55,6 +59,9 @@ final class Substitution {
       try (Graph graph = storage.openGraph()) {
         new Substitution(storage, kernels, graph, b, x, first).run();
       }
+    }
+    if (storage.ranks().count() > 1) {
+      Solutions.share(storage, b, x);
     }
     return x;
   }
@@ -95,48 +102,74 @@ final class Substitution {
         submitForward(step);
       }
     }
-    for (int parcel = plan.parcelCount() - 1; parcel >= 0; parcel--) {
-      submitBackward(parcel);
+    int[] order = plan.placement().order();
+    for (int at = order.length - 1; at >= 0; at--) {
+      submitBackward(order[at]);
     }
     graph.await();
   }
 
+  /** Submits a task for each run of the step's parcels that lie on one rank. */
   private void submitForward(Step step) {
     for (Update update : step.updates()) {
       if (update.isLower()) {
         parcelsRead.add(plan.parcelOf(update.right()));
-        piecesRead.add(plan.diagonalParcel(update.right().panel()));
       }
     }
     int piece = step.parcel();
     if (step.kind() == Step.Kind.FACTOR) {
       parcelsRead.add(piece);
     }
-    Task task = graph.task("Forward", piece);
-    var factor = new Operands(task, storage.parcels(), parcelsRead.drain(-1));
-    var unknowns = Operands.withOutput(task, pieces, piecesRead.drain(piece), piece, step.first());
-    task.run(() -> forward(step, factor, unknowns));
+    int[] parcels = parcelsRead.drain(-1);
+    if (parcels.length == 0 && step.first()) {
+      submitForward(step, parcels, step.rank(), true);
+    }
+    int start = 0;
+    for (int end = 1; end <= parcels.length; end++) {
+      int rank = plan.placement().ownerOf(parcels[start]);
+      if (end == parcels.length || plan.placement().ownerOf(parcels[end]) != rank) {
+        submitForward(step, Arrays.copyOfRange(parcels, start, end), rank, start == 0);
+        start = end;
+      }
+    }
   }
 
-  private void forward(Step step, Operands factor, Operands unknowns) {
+  private void submitForward(Step step, int[] parcels, int rank, boolean firstOfStep) {
+    for (int parcel : parcels) {
+      piecesRead.add(pieceOf(parcel));
+    }
+    int piece = step.parcel();
+    boolean first = step.first() && firstOfStep;
+    Task task = storage.ranks().task(graph, "Forward", piece, rank);
+    var factor = new Operands(task, storage.parcels(), parcels);
+    var unknowns = Operands.withOutput(task, pieces, piecesRead.drain(piece), piece, first);
+    task.run(() -> forward(step, first, factor, unknowns));
+  }
+
+  private int pieceOf(int parcel) {
+    return plan.diagonalParcel(plan.tilesIn(parcel).getFirst().panel());
+  }
+
+  /** Does as much of a step as needs only these parcels of the factor. */
+  private void forward(Step step, boolean first, Operands factor, Operands unknowns) {
     List<Update> updates = step.updates();
     int[] columns = new int[tiling.maxHeight()];
     int next = 0;
     for (Tile tile : plan.tilesIn(step.parcel())) {
       View own = unknownsOf(unknowns, tile.panel());
-      if (step.first()) {
+      if (first) {
         copyIn(tile.panel(), own);
       }
       while (next < updates.size() && updates.get(next).target().number() == tile.number()) {
         Update update = updates.get(next++);
-        if (update.isLower()) {
+        if (update.isLower() && factor.reads(plan.parcelOf(update.right()))) {
           tiling.locateColumns(update, columns);
           View known = unknownsOf(unknowns, update.right().panel());
           View l = storage.rows(factor, update.right(), update.rightStart(), update.rightEnd());
           kernels.scatter(own, EVERY_SIDE, columns, known, l, false);
         }
       }
-      if (step.kind() == Step.Kind.FACTOR) {
+      if (factor.reads(step.parcel())) {
         kernels.solve(own, storage.diagonalBlock(factor, tile));
       }
     }
@@ -151,8 +184,8 @@ final class Substitution {
         piecesRead.add(plan.diagonalParcel(tiling.panelOf(tiling.rows()[at])));
       }
     }
-    int piece = plan.diagonalParcel(tiles.getFirst().panel());
-    Task task = graph.task("Backward", parcel);
+    int piece = pieceOf(parcel);
+    Task task = storage.ranks().task(graph, "Backward", parcel, plan.placement().ownerOf(parcel));
     var factor = new Operands(task, storage.parcels(), new int[] {parcel});
     var unknowns = Operands.withOutput(task, pieces, piecesRead.drain(piece), piece, false);
     Access<MemorySegment> scratch = task.use(Use.scratch(Layout.doubles(tallest, sides)));

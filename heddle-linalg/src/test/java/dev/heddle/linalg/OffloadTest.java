@@ -142,7 +142,7 @@ class OffloadTest {
     assertThat(heddle.statistics().launchTasks() > 0).as("launch tasks").isEqualTo(!resident);
   }
 
-  private static Heddle onOpenCl(Settings settings) {
+  static Heddle onOpenCl(Settings settings) {
     try {
       Settings cached = settings.with("kernel-cache", "target/kernel-cache");
       return Heddle.builder().settings(cached).device("opencl").start();

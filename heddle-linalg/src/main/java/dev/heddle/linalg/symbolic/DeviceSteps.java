@@ -47,7 +47,15 @@ final class DeviceSteps {
     reads.add(plan.diagonalParcel(first.panel()));
     Step.Kind kind = first.isDiagonal() ? Step.Kind.FACTOR : Step.Kind.SOLVE;
     cost += FactorPlan.cost(inner);
-    steps.add(new Step(kind, parcel, outer.isEmpty(), inner, reads.drain(parcel), cost));
+    steps.add(
+        new Step(
+            kind,
+            parcel,
+            plan.placement().ownerOf(parcel),
+            outer.isEmpty(),
+            inner,
+            reads.drain(parcel),
+            cost));
     return steps;
   }
 
@@ -56,6 +64,7 @@ final class DeviceSteps {
     List<Update> batch = new ArrayList<>();
     long bytes = bytesOf(parcel);
     long cost = 0;
+    int rank = plan.placement().rankOf(waiting.getFirst());
     for (Update update : waiting) {
       int left = plan.parcelOf(update.left());
       int right = plan.parcelOf(update.right());
@@ -64,7 +73,10 @@ final class DeviceSteps {
       int sources = reads.size() + Long.signum(leftBytes) + Long.signum(rightBytes);
       bytes += leftBytes + rightBytes + WorkList.mostBytesOf(update);
       if (!batch.isEmpty()
-          && (cost >= taskCost || bytes > taskBytes || sources > WorkList.SOURCES)) {
+          && (cost >= taskCost
+              || bytes > taskBytes
+              || sources > WorkList.SOURCES
+              || plan.placement().rankOf(update) != rank)) {
         break;
       }
       reads.add(left);
@@ -73,7 +85,7 @@ final class DeviceSteps {
       cost += update.cost();
     }
     batch.sort(Comparator.comparingInt(update -> update.target().number()));
-    return new Step(Step.Kind.UPDATE, parcel, first, batch, reads.drain(parcel), cost);
+    return new Step(Step.Kind.UPDATE, parcel, rank, first, batch, reads.drain(parcel), cost);
   }
 
   private long bytesOf(int parcel) {

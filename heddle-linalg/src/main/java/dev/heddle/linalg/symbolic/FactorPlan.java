@@ -29,14 +29,21 @@ public final class FactorPlan {
   private final int[] parcelOfTile;
   private final int[] originOfTile;
   private final long totalCost;
+  private final Placement placement;
+  private final int[] lastRemoteReader;
 
   /**
-   * Plans the factorisation of a matrix in tiles of at most {@code tileSize} columns.
+   * Plans the factorisation of a matrix in tiles of at most {@code tileSize} columns, on a number
+   * of ranks.
    *
    * @param device null unless update tasks may run on a device
    */
   public FactorPlan(
-      Pattern matrix, RowStructure structure, int tileSize, @Nullable DeviceLimits device) {
+      Pattern matrix,
+      RowStructure structure,
+      int tileSize,
+      int ranks,
+      @Nullable DeviceLimits device) {
     tiling = new Tiling(structure, tileSize);
     assembly = new Assembly(matrix, tiling);
     parcelOfTile = new int[tiling.tiles.size()];
@@ -63,13 +70,22 @@ public final class FactorPlan {
       splitLastTree(bundleStarts, updates);
     }
     assignParcels(bundleStarts);
+    placement = new Placement(this, updates, ranks);
 
     if (device == null) {
       planForHost(updates, leastTask);
     } else {
       var planner = new DeviceSteps(this, device, tileProduct);
-      for (int parcel = 0; parcel < parcels.size(); parcel++) {
+      for (int parcel : placement.order()) {
         steps.addAll(planner.of(parcel, updates));
+      }
+    }
+    lastRemoteReader = Pattern.nones(parcels.size());
+    for (int number = 0; number < steps.size(); number++) {
+      for (int parcel : steps.get(number).reads()) {
+        if (steps.get(number).rank() != placement.ownerOf(parcel)) {
+          lastRemoteReader[parcel] = number;
+        }
       }
     }
   }
@@ -86,7 +102,7 @@ public final class FactorPlan {
 
   private void planForHost(List<List<Update>> updates, double leastTask) {
     var reads = new ParcelSet(parcels.size());
-    for (int parcel = 0; parcel < parcels.size(); parcel++) {
+    for (int parcel : placement.order()) {
       List<Tile> tiles = parcels.get(parcel);
       if (tiles.size() > 1) {
         planBundle(parcel, updates, reads);
@@ -120,7 +136,10 @@ public final class FactorPlan {
     for (Update update : all) {
       addReads(update, reads);
     }
-    steps.add(new Step(Step.Kind.FACTOR, parcel, true, all, reads.drain(parcel), cost + cost(all)));
+    int owner = placement.ownerOf(parcel);
+    steps.add(
+        new Step(
+            Step.Kind.FACTOR, parcel, owner, true, all, reads.drain(parcel), cost + cost(all)));
   }
 
   private void planTile(Tile tile, List<Update> updates, double leastTask, ParcelSet reads) {
@@ -130,9 +149,14 @@ public final class FactorPlan {
     for (int end = 1; end <= updates.size(); end++) {
       addReads(updates.get(end - 1), reads);
       cost += updates.get(end - 1).cost();
-      if (cost >= leastTask || reads.size() >= MOST_READS || end == updates.size()) {
+      int rank = placement.rankOf(updates.get(start));
+      if (cost >= leastTask
+          || reads.size() >= MOST_READS
+          || end == updates.size()
+          || placement.rankOf(updates.get(end)) != rank) {
         List<Update> batch = updates.subList(start, end);
-        steps.add(new Step(Step.Kind.UPDATE, parcel, start == 0, batch, reads.drain(parcel), cost));
+        steps.add(
+            new Step(Step.Kind.UPDATE, parcel, rank, start == 0, batch, reads.drain(parcel), cost));
         start = end;
         cost = 0;
       }
@@ -141,7 +165,13 @@ public final class FactorPlan {
     Step.Kind kind = tile.isDiagonal() ? Step.Kind.FACTOR : Step.Kind.SOLVE;
     steps.add(
         new Step(
-            kind, parcel, updates.isEmpty(), List.of(), reads.drain(parcel), finishingCost(tile)));
+            kind,
+            parcel,
+            placement.ownerOf(parcel),
+            updates.isEmpty(),
+            List.of(),
+            reads.drain(parcel),
+            finishingCost(tile)));
   }
 
   private void addReads(Update update, ParcelSet reads) {
@@ -169,6 +199,16 @@ public final class FactorPlan {
   /** Returns where the matrix's entries go. */
   public Assembly assembly() {
     return assembly;
+  }
+
+  /** Returns the ranks of the parcels. */
+  public Placement placement() {
+    return placement;
+  }
+
+  /** Returns the number of the last step that reads a parcel away from its owner, or -1. */
+  public int lastRemoteReaderOf(int parcel) {
+    return lastRemoteReader[parcel];
   }
 
   /** Returns the tasks in program order. */

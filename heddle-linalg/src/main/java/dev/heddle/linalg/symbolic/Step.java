@@ -8,6 +8,7 @@ import java.util.List;
  *
  * @param kind what it does after the updates
  * @param parcel the one parcel it changes
+ * @param rank where it runs
  * @param first whether it is the first task of that parcel
  * @param updates by rising target
  * @param reads the other parcels it needs, rising
@@ -15,7 +16,7 @@ import java.util.List;
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared or changed.
 public record Step(
-    Kind kind, int parcel, boolean first, List<Update> updates, int[] reads, long cost) {
+    Kind kind, int parcel, int rank, boolean first, List<Update> updates, int[] reads, long cost) {
 
   /** The three tasks of a tiled Cholesky factorisation. */
   public enum Kind {
