@@ -15,6 +15,7 @@ module dev.heddle.cli {
       dev.heddle.bench;
 
   opens dev.heddle.cli to
+      dev.heddle.core,
       info.picocli;
 
   uses dev.heddle.cli.bench.Suite;

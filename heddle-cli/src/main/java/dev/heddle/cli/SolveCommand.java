@@ -25,7 +25,7 @@ import picocli.CommandLine.Parameters;
     name = "solve",
     description = "Solve A x = b for a sparse symmetric positive definite A.",
     sortOptions = false)
-final class SolveCommand extends Subcommand {
+final class SolveCommand extends RankedSubcommand {
   private static final String STANDARD_INPUT = "-";
 
   private enum TaskKind {
@@ -58,7 +58,7 @@ final class SolveCommand extends Subcommand {
       names = "--threads",
       paramLabel = "N",
       order = 3,
-      description = "Workers. Default: as many as 'heddle topology' shows.")
+      description = "Workers of each rank. Default: as many as 'heddle topology' shows.")
   private @Nullable Integer threads;
 
   @Option(
@@ -106,14 +106,8 @@ final class SolveCommand extends Subcommand {
   private @Nullable String deviceMemory;
 
   @Override
-  Report run(ProgressBar progress) throws IOException {
-    Heddle.Builder runtime = Heddle.builder().device(Json.name(device));
-    if (threads != null) {
-      runtime.threads(atLeastOne("--threads", threads));
-    }
-    if (deviceMemory != null) {
-      runtime.deviceMemory(deviceBytes(deviceMemory));
-    }
+  void checkOptions() throws IOException {
+    var _ = runtime();
     atLeastOne("--repeat", repeat);
     if (matrix.isEmpty() || "".equals(rhs)) {
       throw wrongUsage("a file's name is empty");
@@ -121,29 +115,52 @@ final class SolveCommand extends Subcommand {
     if (matrix.equals(STANDARD_INPUT) && STANDARD_INPUT.equals(rhs)) {
       throw wrongUsage("the matrix and --rhs cannot both come from standard input");
     }
-    if (out != null) {
-      checkWritable(out);
+    if (isGrid()) {
+      var _ = gridSide();
     }
-    Optional<String> missing = ordering.whyUnavailable().or(blas::whyUnavailable);
-    if (missing.isPresent()) {
-      throw new UnsupportedOperationException(missing.get());
+    if (job().rank() == 0) {
+      if (out != null) {
+        checkWritable(out);
+      }
+      Optional<String> missing = ordering.whyUnavailable().or(blas::whyUnavailable);
+      if (missing.isPresent()) {
+        throw new UnsupportedOperationException(missing.get());
+      }
     }
+  }
 
+  private Heddle.Builder runtime() {
+    Heddle.Builder runtime = Heddle.builder().device(Json.name(device));
+    if (threads != null) {
+      runtime.threads(atLeastOne("--threads", threads));
+    }
+    if (deviceMemory != null) {
+      runtime.deviceMemory(deviceBytes(deviceMemory));
+    }
+    return runtime;
+  }
+
+  @Override
+  Report run(ProgressBar progress) throws IOException {
     SymmetricMatrix a;
     DenseMatrix b;
     DenseMatrix x;
     SolveResult result;
-    try (Heddle heddle = runtime.start()) {
+    try (Heddle heddle = runtime().start()) {
       progress.show("reading");
       long start = System.nanoTime();
-      a = readMatrix();
-      b = rhs == null ? rowSums(a) : readRightHandSide(rhs, a.size());
+      boolean reader = heddle.rank() == 0;
+      a = isGrid() ? grid() : FromRankZero.symmetric(heddle, reader ? readMatrix() : null);
+      b =
+          rhs == null
+              ? rowSums(a)
+              : FromRankZero.dense(heddle, reader ? readRightHandSide(rhs, a.size()) : null);
       result = new SolveResult(a, b.columns(), secondsSince(start));
       x = solve(heddle, a, b, result, progress);
       result.ranOn(heddle);
     }
     result.checked(a.backwardError(x, b));
-    if (out != null) {
+    if (out != null && job().rank() == 0) {
       progress.show("writing");
       write(x, out);
     }
@@ -199,17 +216,21 @@ final class SolveCommand extends Subcommand {
     return bytes;
   }
 
+  private boolean isGrid() {
+    return matrix.startsWith("poisson2d:") || matrix.startsWith("poisson3d:");
+  }
+
+  private SymmetricMatrix grid() {
+    return matrix.startsWith("poisson2d:")
+        ? SymmetricMatrix.poisson2d(gridSide())
+        : SymmetricMatrix.poisson3d(gridSide());
+  }
+
   private SymmetricMatrix readMatrix() throws IOException {
-    SymmetricMatrix a;
-    if (matrix.startsWith("poisson2d:")) {
-      a = SymmetricMatrix.poisson2d(gridSide());
-    } else if (matrix.startsWith("poisson3d:")) {
-      a = SymmetricMatrix.poisson3d(gridSide());
-    } else if (matrix.equals(STANDARD_INPUT)) {
-      a = MatrixMarket.readSymmetric(System.in, "standard input");
-    } else {
-      a = MatrixMarket.readSymmetric(Path.of(matrix));
-    }
+    SymmetricMatrix a =
+        matrix.equals(STANDARD_INPUT)
+            ? MatrixMarket.readSymmetric(System.in, "standard input")
+            : MatrixMarket.readSymmetric(Path.of(matrix));
     if (a.size() == 0) {
       throw new IllegalArgumentException("the matrix is empty: it has no rows");
     }

@@ -1,9 +1,12 @@
 package dev.heddle.cli;
 
 import dev.heddle.Heddle;
+import dev.heddle.Statistics;
 import dev.heddle.device.Device;
+import dev.heddle.graph.Graph;
 import dev.heddle.linalg.SparseCholesky;
 import dev.heddle.linalg.SymmetricMatrix;
+import dev.heddle.machine.Place;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -11,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Gathers the figures of {@code heddle solve}, step by step, for scripts and for people. */
@@ -68,25 +72,34 @@ final class SolveResult {
     facts.row("log det", String.format(Locale.ROOT, "%.13g", logDeterminant));
   }
 
-  /** Records the run's totals. All its tasks ran on one rank. */
+  /** Records the run's totals over all ranks, each of which must call this. */
   void ranOn(Heddle heddle) {
-    var statistics = heddle.statistics();
+    Statistics own = heddle.statistics();
+    List<Long> tasksPerRank = gather(heddle, own.tasks());
+    List<Long> peakBytesPerRank = gather(heddle, own.peakBytes());
+    long resident = sum(gather(heddle, own.residentTasks()));
+    long launch = sum(gather(heddle, own.launchTasks()));
+    long evictions = sum(gather(heddle, own.evictions()));
+    long workers = sum(gather(heddle, heddle.workers()));
     Map<String, Long> tasks = new LinkedHashMap<>();
-    tasks.put("host", statistics.tasks() - statistics.residentTasks() - statistics.launchTasks());
-    tasks.put("resident", statistics.residentTasks());
-    tasks.put("launch", statistics.launchTasks());
+    tasks.put("host", sum(tasksPerRank) - resident - launch);
+    tasks.put("resident", resident);
+    tasks.put("launch", launch);
     json.put("threads", heddle.workers());
     json.put("tasks", tasks);
-    json.put("tasksPerRank", List.of(statistics.tasks()));
-    json.put("peakBytesPerRank", List.of(statistics.peakBytes()));
-    json.put("evictions", statistics.evictions());
+    json.put("tasksPerRank", tasksPerRank);
+    json.put("peakBytesPerRank", peakBytesPerRank);
+    json.put("evictions", evictions);
     facts.row(
         "run",
-        "%s on %s, %s at peak"
+        (heddle.ranks() == 1
+                ? "%s on %s, %s at peak"
+                : "%s on %s of %4$d ranks, %3$s at peak on the fullest")
             .formatted(
-                Units.count(statistics.tasks(), "task"),
-                Units.count(heddle.workers(), "worker"),
-                Units.bytes(statistics.peakBytes())));
+                Units.count(sum(tasksPerRank), "task"),
+                Units.count(workers, "worker"),
+                Units.bytes(Collections.max(peakBytesPerRank)),
+                heddle.ranks()));
     List<Device> devices = heddle.devices();
     json.put("devices", devices.stream().map(Device::name).toList());
     for (Device device : devices) {
@@ -97,10 +110,29 @@ final class SolveResult {
           "on devices",
           String.join(
               ", ",
-              Units.count(statistics.launchTasks(), "launch task"),
-              Units.count(statistics.residentTasks(), "resident task"),
-              Units.count(statistics.evictions(), "eviction")));
+              Units.count(launch, "launch task"),
+              Units.count(resident, "resident task"),
+              Units.count(evictions, "eviction")));
     }
+  }
+
+  private static List<Long> gather(Heddle heddle, long own) {
+    if (heddle.ranks() == 1) {
+      return List.of(own);
+    }
+    try (Graph graph = heddle.graph()) {
+      var counts =
+          graph.<Integer, Long>objectSpace("counts", Integer.class, Long.class).owner(Place::rank);
+      var parcels = IntStream.range(0, heddle.ranks()).mapToObj(counts::at).toList();
+      parcels.forEach(parcel -> graph.set(parcel, own));
+      List<Long> all = parcels.stream().map(graph::get).toList();
+      graph.await();
+      return all;
+    }
+  }
+
+  private static long sum(List<Long> values) {
+    return values.stream().mapToLong(Long::longValue).sum();
   }
 
   /** Records the backward error, or throws if it shows that the numbers overflowed. */

@@ -3,9 +3,17 @@ package dev.heddle.cli;
 import static dev.heddle.cli.Invocation.heddle;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
+import dev.heddle.Heddle;
+import dev.heddle.linalg.CholeskyFactor;
+import dev.heddle.linalg.DenseMatrix;
 import dev.heddle.linalg.MatrixMarket;
+import dev.heddle.linalg.SparseCholesky;
+import dev.heddle.linalg.SymmetricMatrix;
+import dev.heddle.testkit.ChildJvm;
+import dev.heddle.testkit.MpiLauncher;
 import dev.heddle.testkit.Requires;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -13,18 +21,82 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.SplittableRandom;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Public matrices, as their authors saved them, against the outcomes in their index. */
 class RealMatricesTest {
   @TestFactory
   Stream<DynamicTest> everyFileGetsItsOutcome() throws IOException {
-    return rows().map(row -> dynamicTest(row.apply("file"), () -> check(row)));
+    return rows()
+        .map(
+            row ->
+                dynamicTest(
+                    row.apply("file"), () -> check(row, heddle("solve", fileOf(row), "--json"))));
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {2, 4, 8})
+  void everyPositiveDefiniteFileSolvesOnRanksInThisProcess(int ranks) throws IOException {
+    for (var row : rows().filter(r -> r.apply("expected_outcome").equals("solve")).toList()) {
+      SymmetricMatrix a = MatrixMarket.readSymmetric(fileOf(row));
+      DenseMatrix b = DenseMatrix.ofColumn(new SplittableRandom(1).doubles(a.size()).toArray());
+      Heddle.RankProgram<Map<String, Object>> program =
+          heddle -> {
+            try (CholeskyFactor factor = SparseCholesky.analyze(heddle, a).factor(a)) {
+              return Map.of(
+                  "/n", (double) a.size(),
+                  "/logDet", factor.logDeterminant(),
+                  "/backwardError", a.backwardError(factor.solve(b), b));
+            }
+          };
+      assertThat(Heddle.builder().runOnRanks(ranks, program))
+          .as(row.apply("file"))
+          .allSatisfy(figures -> assertSolved(row, figures));
+    }
+  }
+
+  /**
+   * Runs the command on each file, in one job to save starting it anew. Rank 0 keeps the outcomes.
+   */
+  static final class EveryFile {
+    public static void main(String[] arguments) throws IOException {
+      for (int i = 1; i < arguments.length; i++) {
+        Invocation run = heddle("solve", Path.of(arguments[i]), "--json");
+        if (!Main.leavesItToRank0()) {
+          Files.writeString(
+              Path.of(arguments[0], "" + i), run.status() + "\0" + run.out() + "\0" + run.err());
+        }
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"OPENMPI,2", "OPENMPI,4", "OPENMPI,8", "MPICH,2", "MPICH,4", "MPICH,8"})
+  void everyFileGetsItsOutcomeUnderMpi(MpiLauncher mpi, int ranks, @TempDir Path folder)
+      throws Exception {
+    assumeTrue(Boolean.getBoolean("heddle.test.require-all"), "slow: ./check --all runs it");
+    List<UnaryOperator<String>> rows = rows().toList();
+    Stream<Path> paths = Stream.concat(Stream.of(folder), rows.stream().map(row -> fileOf(row)));
+    ChildJvm job =
+        mpi.run(ranks, EveryFile.class, paths.map(Path::toString).toArray(String[]::new));
+    assertThat(job.status()).as(job.output()).isZero();
+    for (int i = 1; i <= rows.size(); i++) {
+      String[] parts = Files.readString(folder.resolve("" + i)).split("\0", -1);
+      var run = new Invocation(Integer.parseInt(parts[0]), parts[1], parts[2]);
+      check(rows.get(i - 1), run);
+      if (run.status() == 0) {
+        assertThat(run.json()).containsKey("/tasksPerRank/" + (ranks - 1));
+      }
+    }
   }
 
   @TestFactory
@@ -98,8 +170,7 @@ class RealMatricesTest {
     assertThat((double) json.get("/logDet")).isCloseTo(logDet, within(tolerance));
   }
 
-  private static void check(UnaryOperator<String> cell) {
-    Invocation run = heddle("solve", fileOf(cell), "--json");
+  private static void check(UnaryOperator<String> cell, Invocation run) {
     String outcome = cell.apply("expected_outcome");
     if (outcome.equals("solve")) {
       assertSolved(cell, run.json());

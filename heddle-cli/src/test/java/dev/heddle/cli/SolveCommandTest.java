@@ -3,11 +3,13 @@ package dev.heddle.cli;
 import static dev.heddle.cli.Invocation.heddle;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.heddle.linalg.DenseMatrix;
 import dev.heddle.linalg.MatrixMarket;
 import dev.heddle.linalg.SymmetricMatrix;
 import dev.heddle.testkit.ChildJvm;
+import dev.heddle.testkit.MpiLauncher;
 import dev.heddle.testkit.Seeds;
 import java.io.IOException;
 import java.io.InputStream;
@@ -18,6 +20,8 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SolveCommandTest {
   @TempDir Path folder;
@@ -82,6 +86,30 @@ class SolveCommandTest {
       assertThat(MatrixMarket.readDense(out).toArray()).containsExactly(expected, within(1e-12));
     }
     assertThat(folder.resolve("x1")).hasSameBinaryContentAs(folder.resolve("x4"));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"none", "opencl"})
+  void ranksShareTheTasksAndWriteTheSameFileAsOne(String device) throws IOException {
+    assumeTrue(Boolean.getBoolean("heddle.test.require-all"), "slow: ./check --all runs it");
+    MpiLauncher.OPENMPI.require();
+    DeviceCommandsTest.openClDevice();
+    var a = SymmetricMatrix.poisson3d(12);
+    double[] b = Seeds.random("sides").doubles(2L * a.size()).toArray();
+    Path rhs = save("b.mtx", DenseMatrix.wrap(a.size(), 2, b));
+    String options = "solve poisson3d:12 --json --device " + device + " --rhs";
+    Map<String, Object> one = heddle(options, rhs, "--out", folder.resolve("x1")).json();
+    Map<String, Object> two =
+        heddle(options, rhs, "--out", folder.resolve("x2"), "--ranks 2").json();
+    assertThat(folder.resolve("x2")).hasSameBinaryContentAs(folder.resolve("x1"));
+    assertThat(two).containsEntry("/logDet", one.get("/logDet"));
+    double first = (double) two.get("/tasksPerRank/0");
+    double second = (double) two.get("/tasksPerRank/1");
+    assertThat(first / second).isBetween(1 / 3.0, 3.0);
+    assertThat(first + second)
+        .isEqualTo((double) two.get("/tasks/host") + (double) two.get("/tasks/launch"));
+    assertThat((double) two.get("/tasks/launch") > 0).isEqualTo(device.equals("opencl"));
+    assertThat((double) two.get("/peakBytesPerRank/1")).isPositive();
   }
 
   @Test
