@@ -2,11 +2,13 @@ package dev.heddle;
 
 import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.Codec;
+import dev.heddle.cluster.Team;
 import dev.heddle.cluster.internal.Codecs;
 import dev.heddle.data.Scope;
 import dev.heddle.device.Device;
 import dev.heddle.graph.Graph;
 import dev.heddle.machine.Affinity;
+import dev.heddle.machine.Place;
 import dev.heddle.machine.Settings;
 import dev.heddle.trace.Trace;
 import java.nio.file.Path;
@@ -98,6 +100,20 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
   /** Returns the number of ranks, which is 1 for a runtime on its own. */
   int ranks();
 
+  /** Returns the team whose member {@code r} is rank {@code r}, with that rank's device. */
+  Team world();
+
+  /**
+   * Makes a team, without waiting for other ranks. Those that have a member make their teams of the
+   * same members in the same order.
+   *
+   * @param members in order. A host stands for its rank's device, where one is needed; a place that
+   *     names no rank is on this one.
+   * @throws IllegalArgumentException if there is no member or no such rank, or the members on one
+   *     rank are several and not all different devices
+   */
+  Team team(List<Place> members);
+
   /** Returns the number of this rank's workers, the donating thread included. */
   int workers();
 
@@ -131,7 +147,8 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
    * stops the workers. With several ranks, it waits until all are closing. Closing again does
    * nothing.
    *
-   * @throws ClusterException if the ranks have lost each other; this runtime is closed all the same
+   * @throws ClusterException if the ranks have lost each other, or this one missed a collective;
+   *     this runtime is closed all the same
    * @throws java.io.UncheckedIOException if, likewise, the trace or report could not be written
    * @throws IllegalStateException if called from one of this runtime's tasks
    */

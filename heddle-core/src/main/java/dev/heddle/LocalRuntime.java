@@ -1,9 +1,11 @@
 package dev.heddle;
 
+import dev.heddle.cluster.Team;
 import dev.heddle.cluster.internal.Codecs;
 import dev.heddle.cluster.internal.Messenger;
 import dev.heddle.cluster.internal.Neighbours;
 import dev.heddle.cluster.internal.Ranks;
+import dev.heddle.cluster.internal.Teams;
 import dev.heddle.cluster.internal.Transports;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.data.Scope;
@@ -16,6 +18,7 @@ import dev.heddle.graph.Graph;
 import dev.heddle.graph.internal.Engine;
 import dev.heddle.machine.Affinity;
 import dev.heddle.machine.NumaNode;
+import dev.heddle.machine.Place;
 import dev.heddle.machine.Settings;
 import dev.heddle.machine.ThreadBinding;
 import dev.heddle.machine.Topology;
@@ -37,6 +40,7 @@ final class LocalRuntime extends Store implements Heddle {
   private static final int WINDOW_PER_WORKER = 512;
   private static final Duration WATCHDOG = Duration.ofSeconds(30);
   private static final Duration RANK_TIMEOUT = Duration.ofSeconds(60);
+  private static final Duration COLLECTIVE_TIMEOUT = Duration.ofMinutes(10);
 
   private enum ClusterChoice {
     AUTO,
@@ -47,6 +51,7 @@ final class LocalRuntime extends Store implements Heddle {
   private final WorkQueue queue;
   private final Engine engine;
   private final @Nullable Ranks ranks;
+  private final Teams teams;
   private final Tracing tracing;
   private final TraceFiles traceFiles;
 
@@ -57,12 +62,14 @@ final class LocalRuntime extends Store implements Heddle {
       WorkQueue queue,
       Engine engine,
       @Nullable Ranks ranks,
+      Teams teams,
       Tracing tracing,
       TraceFiles traceFiles) {
     super(engine.memory(), true);
     this.queue = queue;
     this.engine = engine;
     this.ranks = ranks;
+    this.teams = teams;
     this.tracing = tracing;
     this.traceFiles = traceFiles;
   }
@@ -128,6 +135,8 @@ final class LocalRuntime extends Store implements Heddle {
     Optional<Integer> window = settings.getCount("window").filter(tasks -> tasks > 0);
     Duration watchdog = settings.getDuration("watchdog").orElse(WATCHDOG);
     Duration rankTimeout = rankTimeout(settings);
+    var teamLimits =
+        new Teams.Limits(watchdog, timeout(settings, "collective-timeout", COLLECTIVE_TIMEOUT));
     long traceBytes = Tracing.limitBytes(settings);
     TraceFiles traceFiles = new TraceFiles(settings, transport == null ? 0 : transport.rank());
     boolean donate = settings.getBoolean("donate").orElse(true);
@@ -146,10 +155,13 @@ final class LocalRuntime extends Store implements Heddle {
     Ranks ranks =
         transport == null ? null : new Ranks(new Messenger(transport, pool, rankTimeout), codecs);
     Engine engine = new Engine(queue, buffers, places, tasks, watchdog, ranks);
+    Teams teams =
+        new Teams(
+            ranks == null ? null : ranks.messenger(), transport, pool, places::devices, teamLimits);
     TracedPlaces traced = new TracedPlaces(engine.memory());
     Tracing tracing =
         new Tracing(ranks, rankTimeout, pool.workers(), traceBytes, traced, pool::setRecorder);
-    return new LocalRuntime(queue, engine, ranks, tracing, traceFiles);
+    return new LocalRuntime(queue, engine, ranks, teams, tracing, traceFiles);
   }
 
   /** The pool never binds its donating thread, which would then work on other ranks' cores. */
@@ -166,13 +178,16 @@ final class LocalRuntime extends Store implements Heddle {
   }
 
   private static Duration rankTimeout(Settings settings) {
-    Duration timeout = settings.getDuration("rank-timeout").orElse(RANK_TIMEOUT);
+    return timeout(settings, "rank-timeout", RANK_TIMEOUT);
+  }
+
+  private static Duration timeout(Settings settings, String name, Duration usual) {
+    Duration timeout = settings.getDuration(name).orElse(usual);
     if (timeout.toMillis() < 1) {
       throw new IllegalArgumentException(
-          "The setting rank-timeout must be at least 1ms, but %s gives \"%s\"."
+          "The setting %s must be at least 1ms, but %s gives \"%s\"."
               .formatted(
-                  settings.source("rank-timeout").orElseThrow(),
-                  settings.get("rank-timeout").orElseThrow()));
+                  name, settings.source(name).orElseThrow(), settings.get(name).orElseThrow()));
     }
     return timeout;
   }
@@ -237,6 +252,16 @@ final class LocalRuntime extends Store implements Heddle {
   }
 
   @Override
+  public Team world() {
+    return teams.world();
+  }
+
+  @Override
+  public Team team(List<Place> members) {
+    return teams.of(members);
+  }
+
+  @Override
   public int workers() {
     return Pool.of(queue).workers();
   }
@@ -288,9 +313,10 @@ final class LocalRuntime extends Store implements Heddle {
   @Override
   public void close() {
     engine.stop();
+    teams.leave();
     try (queue;
         traceFiles) {
-      try {
+      try (teams) {
         traceFiles.stop();
         if (ranks != null) {
           ranks.messenger().close();

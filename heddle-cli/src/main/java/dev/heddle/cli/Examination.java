@@ -27,6 +27,7 @@ final class Examination {
           "affinity",
           "busy-wait",
           "cluster",
+          "collective-timeout",
           "config",
           "cuda-driver",
           "device-memory",

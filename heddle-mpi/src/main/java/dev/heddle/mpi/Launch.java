@@ -14,9 +14,6 @@ import java.util.stream.Stream;
  * @param rank which of them this is
  */
 public record Launch(String sizeVariable, int size, int rank) {
-  static final List<String> OPEN_MPI = Flavour.OPENMPI.libraries;
-  static final List<String> MPICH = Flavour.MPICH.libraries;
-
   private record Variables(String size, String rank) {}
 
   /** Slurm's come last, because an mpirun inside an allocation starts its helpers with srun. */

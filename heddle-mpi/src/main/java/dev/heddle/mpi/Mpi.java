@@ -37,7 +37,9 @@ final class Mpi {
 
   enum Call {
     CANCEL,
+    COMM_CREATE_GROUP,
     COMM_FREE,
+    COMM_GROUP,
     COMM_IDUP,
     COMM_RANK,
     COMM_SET_ERRHANDLER,
@@ -46,10 +48,17 @@ final class Mpi {
     FINALIZE,
     GET_COUNT,
     GET_PROCESSOR_NAME,
+    GROUP_FREE,
+    GROUP_INCL,
     IALLGATHER,
+    IALLREDUCE,
+    IALLTOALL,
+    IBARRIER,
+    IBCAST,
     INIT_THREAD,
     INITIALIZED,
     IRECV,
+    IREDUCE,
     ISEND,
     QUERY_THREAD,
     TEST,
@@ -71,12 +80,33 @@ final class Mpi {
       int sourceOffset,
       int errorInStatus) {}
 
+  /** The handles that reductions use, by Open MPI's symbol and MPICH's constant. */
+  enum Constant {
+    INT("ompi_mpi_int32_t", 0x4c000439),
+    LONG("ompi_mpi_int64_t", 0x4c00083a),
+    MAX("ompi_mpi_op_max", 0x58000001),
+    MIN("ompi_mpi_op_min", 0x58000002),
+    SUM("ompi_mpi_op_sum", 0x58000003),
+    PRODUCT("ompi_mpi_op_prod", 0x58000004);
+
+    private final String symbol;
+    private final int number;
+
+    Constant(String symbol, int number) {
+      this.symbol = symbol;
+      this.number = number;
+    }
+  }
+
   final String name;
   final Abi abi;
   private final Map<Call, MemorySegment> functions = new EnumMap<>(Call.class);
 
+  private final SymbolLookup library;
+
   private Mpi(String name, SymbolLookup library) {
     this.name = name;
+    this.library = library;
     for (Call call : Call.values()) {
       functions.put(call, symbol(library, call.symbol()));
     }
@@ -111,6 +141,12 @@ final class Mpi {
     return library
         .find(symbol)
         .orElseThrow(() -> new ClusterException("The MPI library lacks " + symbol));
+  }
+
+  long handleOf(Constant constant) {
+    return abi.handleBytes == Long.BYTES
+        ? symbol(library, constant.symbol).address()
+        : constant.number;
   }
 
   /** Reads the handle that MPI wrote at the start of a segment. */

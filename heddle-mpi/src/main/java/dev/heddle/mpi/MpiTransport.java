@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.heddle.cluster.ClusterException;
+import dev.heddle.cluster.spi.Group;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.mpi.Mpi.Call;
 import java.lang.foreign.Arena;
@@ -203,6 +204,16 @@ final class MpiTransport implements Transport {
       closed = true;
       ABANDONED.add(this);
     }
+  }
+
+  @Override
+  public Group everyone() {
+    return MpiGroup.of(mpi, communicator, size());
+  }
+
+  @Override
+  public Group group(List<Integer> ranks, int key) {
+    return MpiGroup.form(mpi, communicator, ranks, key);
   }
 
   private void requireOpen() {

@@ -20,8 +20,7 @@ final class RankProgram {
         faultInHotCode(value -> arrays[value].length, NullPointerException.class);
       }
       case "huge" -> Contract.checkHugePayload(connect());
-      case "openmpi" -> World.join(Launch.of(System.getenv()), Launch.OPEN_MPI);
-      case "mpich" -> World.join(Launch.of(System.getenv()), Launch.MPICH);
+      case "connect" -> connect().close();
       case "die" -> {
         if (connect().rank() == 1) {
           Runtime.getRuntime().halt(3);

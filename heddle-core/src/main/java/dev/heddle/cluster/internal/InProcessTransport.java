@@ -1,6 +1,7 @@
 package dev.heddle.cluster.internal;
 
 import dev.heddle.cluster.ClusterException;
+import dev.heddle.cluster.spi.Group;
 import dev.heddle.cluster.spi.Transport;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -29,6 +30,7 @@ final class InProcessTransport implements Transport {
   private record Mailbox(Queue<Letter> letters, Queue<Runnable> copied) {}
 
   private final List<Mailbox> mailboxes;
+  private final InProcessGroup.Meetings meetings;
   private final int rank;
   private final long longestDelayNanos;
 
@@ -41,8 +43,13 @@ final class InProcessTransport implements Transport {
   private boolean closed;
 
   private InProcessTransport(
-      List<Mailbox> mailboxes, int rank, SplittableRandom random, long longestDelayNanos) {
+      List<Mailbox> mailboxes,
+      InProcessGroup.Meetings meetings,
+      int rank,
+      SplittableRandom random,
+      long longestDelayNanos) {
     this.mailboxes = mailboxes;
+    this.meetings = meetings;
     this.rank = rank;
     this.random = random;
     this.longestDelayNanos = longestDelayNanos;
@@ -59,9 +66,12 @@ final class InProcessTransport implements Transport {
                 _ -> new Mailbox(new ConcurrentLinkedQueue<>(), new ConcurrentLinkedQueue<>()))
             .toList();
     SplittableRandom random = new SplittableRandom(seed);
+    var meetings = new InProcessGroup.Meetings(random.nextLong(), longestDelayNanos);
     return IntStream.range(0, ranks)
         .<Transport>mapToObj(
-            rank -> new InProcessTransport(mailboxes, rank, random.split(), longestDelayNanos))
+            rank ->
+                new InProcessTransport(
+                    mailboxes, meetings, rank, random.split(), longestDelayNanos))
         .toList();
   }
 
@@ -139,6 +149,16 @@ final class InProcessTransport implements Transport {
       }
     }
     return false;
+  }
+
+  @Override
+  public Group everyone() {
+    return group(hostRanks(), -1);
+  }
+
+  @Override
+  public Group group(List<Integer> ranks, int key) {
+    return meetings.join(ranks, key, rank);
   }
 
   @Override

@@ -55,6 +55,17 @@ public interface Transport extends AutoCloseable {
    */
   boolean poll();
 
+  /** Returns the group of all ranks. It is asked for once, by any thread. */
+  Group everyone();
+
+  /**
+   * Starts forming a group. Any thread may call this, once it knows that all of the ranks will.
+   *
+   * @param ranks in ascending order, this one among them
+   * @param key the same on those ranks, and not that of another group being formed at the time
+   */
+  Group group(List<Integer> ranks, int key);
+
   /**
    * Withdraws the posted receives and frees the network. The caller has made sure that no message
    * to this rank is under way. With a send incomplete, this is {@link #abandon}.
