@@ -1,7 +1,9 @@
 package dev.heddle.machine.internal;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
@@ -9,14 +11,17 @@ import java.lang.foreign.Linker;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
+import java.nio.charset.Charset;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Locale;
 import java.util.StringJoiner;
 
 /**
- * The Linux system calls for affinity and placement. Each throws {@link SystemCallException} where
- * {@link NativeSupport} says no, before any restricted method is reached.
+ * The Linux system calls for affinity, placement and nameless files. Each throws {@link
+ * SystemCallException} where {@link NativeSupport} says no, before any restricted method is
+ * reached.
  *
  * <p>The C library has no wrappers for the NUMA calls, so everything goes through its variadic
  * {@code syscall}. That also keeps start-up short: every further signature is linked at a price.
@@ -33,11 +38,20 @@ public final class Linux {
   private static final int MADV_HUGEPAGE = 14;
   private static final int MADV_NOHUGEPAGE = 15;
   private static final int MPOL_F_ADDR = 2;
+  private static final int AT_FDCWD = -100;
+  private static final int AT_SYMLINK_FOLLOW = 0x400;
+  private static final int O_WRONLY_CLOEXEC = 0x80001;
+  private static final int O_TMPFILE =
+      NativeSupport.ARCHITECTURE.equals("aarch64") ? 0x404000 : 0x410000;
+  private static final int READ_WRITE_FOR_ALL = 0b110_110_110;
 
   /** The size of the C library's {@code cpu_set_t}, and the most nodes that a kernel can have. */
   private static final int USUAL_MASK_BITS = 1024;
 
   private enum Call {
+    CLOSE(3, 57),
+    OPENAT(257, 56),
+    LINKAT(265, 37),
     MMAP(9, 222),
     MUNMAP(11, 215),
     MADVISE(28, 233),
@@ -217,6 +231,32 @@ public final class Linux {
   /** Faults {@code pages} in and keeps them in memory. */
   public static void lock(MemorySegment pages) throws SystemCallException {
     call(Call.MLOCK, pages.address(), pages.byteSize());
+  }
+
+  /** Creates a file without a name on a folder's file system, and returns its descriptor. */
+  public static long openNameless(Path folder) throws SystemCallException {
+    try (Arena arena = Arena.ofConfined()) {
+      int flags = O_TMPFILE | O_WRONLY_CLOEXEC;
+      return call(Call.OPENAT, AT_FDCWD, address(arena, folder), flags, READ_WRITE_FOR_ALL);
+    }
+  }
+
+  /** Gives the file that {@code link} leads to one more name. */
+  public static void link(Path link, Path name) throws SystemCallException {
+    try (Arena arena = Arena.ofConfined()) {
+      long from = address(arena, link);
+      call(Call.LINKAT, AT_FDCWD, from, AT_FDCWD, address(arena, name), AT_SYMLINK_FOLLOW);
+    }
+  }
+
+  /** Closes a descriptor. */
+  public static void close(long descriptor) throws SystemCallException {
+    call(Call.CLOSE, descriptor);
+  }
+
+  private static long address(Arena arena, Path path) {
+    Charset names = Charset.forName(System.getProperty("native.encoding"), UTF_8);
+    return arena.allocateFrom(JAVA_BYTE, (path.toAbsolutePath() + "\0").getBytes(names)).address();
   }
 
   private static MemorySegment mask(Arena arena, BitSet ids) {

@@ -11,7 +11,11 @@ import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFileAttributeView;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** Writes a file whole or not at all, by writing a draft beside it and renaming that. */
+/**
+ * Writes a file whole or not at all, by writing a draft beside it and renaming that. Where it can,
+ * the draft has no name until it is complete: an MPI launcher ends a job with a signal that no
+ * shutdown hook sees.
+ */
 public final class WholeFile {
   /** What goes into a file. */
   @FunctionalInterface
@@ -42,16 +46,20 @@ public final class WholeFile {
         target.resolveSibling(".heddle-%x.part".formatted(ThreadLocalRandom.current().nextLong()));
     Thread onShutdown = new Thread(() -> discard(draft), "heddle-discard-draft");
     changeHooks(() -> Runtime.getRuntime().addShutdownHook(onShutdown));
-    try {
-      try (OutputStream out = Files.newOutputStream(draft, StandardOpenOption.CREATE_NEW)) {
+    try (NamelessFile nameless = NamelessFile.in(draft.toAbsolutePath().resolveSibling(""))) {
+      Path growing = nameless == null ? Files.createFile(draft) : nameless.path();
+      try (OutputStream out = Files.newOutputStream(growing, StandardOpenOption.WRITE)) {
         var old = Files.getFileAttributeView(target, PosixFileAttributeView.class);
         if (exists && old != null) {
-          Files.setPosixFilePermissions(draft, old.readAttributes().permissions());
+          Files.setPosixFilePermissions(growing, old.readAttributes().permissions());
         }
         content.writeTo(out);
       }
-      try (FileChannel channel = FileChannel.open(draft, StandardOpenOption.WRITE)) {
+      try (FileChannel channel = FileChannel.open(growing, StandardOpenOption.WRITE)) {
         channel.force(true);
+      }
+      if (nameless != null) {
+        nameless.name(draft);
       }
       Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
     } finally {

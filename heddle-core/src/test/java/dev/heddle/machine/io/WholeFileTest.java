@@ -11,6 +11,8 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
 class WholeFileTest {
@@ -48,6 +50,22 @@ class WholeFileTest {
     var child = ChildJvm.run(Duration.ofSeconds(60), List.of(), Quitter.class, folder + "/x");
     assertThat(child.status()).as(child.output()).isEqualTo(7);
     assertThat(folder).isEmptyDirectory();
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void aDraftHasNoNameThatAKillWouldLeaveBehind() throws IOException {
+    Path file = folder.resolve("x");
+    WholeFile.write(
+        file,
+        out -> {
+          out.write('n');
+          assertThat(folder).isEmptyDirectory();
+        });
+    assertThat(folder.toFile().list()).containsExactly("x");
+    assertThat(file).hasContent("n");
+    assertThat(Files.getPosixFilePermissions(file))
+        .isEqualTo(Files.getPosixFilePermissions(Files.createFile(folder.resolve("plain"))));
   }
 
   static final class Quitter {
