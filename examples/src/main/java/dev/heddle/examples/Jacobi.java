@@ -5,6 +5,7 @@ import static dev.heddle.graph.Use.reduce;
 import static dev.heddle.graph.Use.write;
 
 import dev.heddle.Heddle;
+import dev.heddle.cluster.Owners;
 import dev.heddle.copy.Box;
 import dev.heddle.copy.Layout;
 import dev.heddle.data.Parcel;
@@ -14,7 +15,10 @@ import dev.heddle.graph.Graph;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
-/** Finds the steady heat of a square plate whose rim is held fixed, by Jacobi sweeps over tiles. */
+/**
+ * Finds the steady heat of a square plate whose rim is held fixed, by Jacobi sweeps over tiles.
+ * Under {@code mpirun} each rank keeps a band of tiles, and only their halos cross.
+ */
 public final class Jacobi {
   private Jacobi() {}
 
@@ -23,8 +27,9 @@ public final class Jacobi {
     try (Graph graph = heddle.graph()) {
       Layout layout = Layout.doubles(side, side);
       Box interior = layout.bounds().grow(-1);
-      TiledArray current = graph.tiles("even", layout, tileSide, tileSide);
-      TiledArray next = graph.tiles("odd", layout, tileSide, tileSide);
+      var bands = Owners.block(side, heddle.ranks(), (Box tile) -> tile.lower(0));
+      TiledArray current = graph.tiles("even", layout, tileSide, tileSide).owner(bands);
+      TiledArray next = graph.tiles("odd", layout, tileSide, tileSide).owner(bands);
       Parcel<Double> residual = graph.value(0.0);
       graph.set(current, MemorySegment.ofArray(plate));
 
@@ -86,7 +91,9 @@ public final class Jacobi {
     Arrays.fill(plate, 0, side, 100);
     try (Heddle heddle = Heddle.start()) {
       int sweeps = solve(heddle, plate, side, 33, 1e-4);
-      System.out.printf("After %d sweeps the centre is at %.1f%n", sweeps, plate[plate.length / 2]);
+      if (heddle.rank() == 0) {
+        System.out.printf("After %d sweeps the centre is at %s%n", sweeps, plate[plate.length / 2]);
+      }
     }
   }
 }

@@ -5,6 +5,7 @@ import static dev.heddle.graph.Use.reduce;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 
 import dev.heddle.Heddle;
+import dev.heddle.cluster.Owners;
 import dev.heddle.copy.Layout;
 import dev.heddle.graph.Graph;
 import java.lang.foreign.MemorySegment;
@@ -15,7 +16,8 @@ import java.util.stream.Stream;
 
 /**
  * Sums a book of options over random markets, with a task for each trade. A reduction adds in an
- * order that only the program decides, so the sums have the same bits on any number of workers.
+ * order that only the program decides, so the sums have the same bits on any number of workers and
+ * ranks. Under {@code mpirun}, a trade is priced on the rank that keeps its asset's prices.
  */
 public final class MonteCarloRisk {
   static final int ASSETS = 20;
@@ -34,6 +36,7 @@ public final class MonteCarloRisk {
     Layout scenarios = Layout.doubles(prices[0].length);
     try (Graph graph = heddle.graph()) {
       var market = graph.dataSpace("market", Integer.class, _ -> scenarios);
+      market.owner(Owners.cyclic(heddle.ranks()));
       for (int asset = 0; asset < prices.length; asset++) {
         graph.set(market.at(asset), MemorySegment.ofArray(prices[asset]));
       }
@@ -96,7 +99,9 @@ public final class MonteCarloRisk {
         Arrays.sort(payoffs);
         double mean = Arrays.stream(payoffs).sum() / payoffs.length;
         double valueAtRisk = mean - payoffs[payoffs.length / 100];
-        System.out.printf("workers %d: mean %s, 99%% VaR %s%n", workers, mean, valueAtRisk);
+        if (heddle.rank() == 0) {
+          System.out.printf("workers %d: mean %s, 99%% VaR %s%n", workers, mean, valueAtRisk);
+        }
       }
     }
   }

@@ -33,6 +33,24 @@ class DeviceStencilTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({"1, 0", "2, 0", "3, 0", "4, 0", "3, 2"})
+  void ranksGiveThemToo(int ranks, int devices) {
+    double[] start = Seeds.random("DeviceStencilTest").doubles(SIDE * SIDE * SIDE).toArray();
+    double[] expected = stepPlainly(start, 7);
+    OnRanks.share(
+        devices == 0
+            ? Settings.empty().with("device", "none")
+            : Pocl.devices(devices).with("device-memory", "16m"),
+        ranks,
+        heddle -> {
+          double[] cube = start.clone();
+          DeviceStencil.diffuse(heddle, cube, SIDE, 2, 7);
+          assertThat(cube).isEqualTo(expected);
+          assertThat(heddle.statistics().launchTasks() > 0).isEqualTo(devices > 0);
+        });
+  }
+
   @Test
   void theProgramLosesNoHeat() throws Exception {
     Settings settings = Pocl.devices(2);
@@ -47,10 +65,7 @@ class DeviceStencilTest {
 
   private static void assertMatchesPlainLoop(Settings settings, int depth, int steps) {
     double[] cube = Seeds.random("DeviceStencilTest").doubles(SIDE * SIDE * SIDE).toArray();
-    double[] expected = cube.clone();
-    for (int step = 0; step < steps; step++) {
-      expected = stepPlainly(expected);
-    }
+    double[] expected = stepPlainly(cube, steps);
     try (Heddle heddle = Heddle.builder().settings(settings).start()) {
       DeviceStencil.diffuse(heddle, cube, SIDE, depth, steps);
       assertThat(heddle.statistics().launchTasks()).isEqualTo((long) SIDE / depth * steps);
@@ -58,7 +73,7 @@ class DeviceStencilTest {
     assertThat(cube).isEqualTo(expected);
   }
 
-  private static double[] stepPlainly(double[] u) {
+  private static double[] stepPlainly(double[] u, int steps) {
     double[] next = new double[u.length];
     for (int z = 0; z < SIDE; z++) {
       for (int y = 0; y < SIDE; y++) {
@@ -70,7 +85,7 @@ class DeviceStencilTest {
         }
       }
     }
-    return next;
+    return steps == 1 ? next : stepPlainly(next, steps - 1);
   }
 
   private static int at(int x, int y, int z) {

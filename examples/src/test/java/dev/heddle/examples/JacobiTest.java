@@ -3,9 +3,11 @@ package dev.heddle.examples;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heddle.Heddle;
+import dev.heddle.machine.Settings;
 import dev.heddle.testkit.Seeds;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class JacobiTest {
   private static final int SIDE = 19;
@@ -24,6 +26,27 @@ class JacobiTest {
       assertThat(Jacobi.solve(heddle, plate, SIDE, tileSide, TOLERANCE)).isEqualTo(sweeps);
     }
     assertThat(plate).isEqualTo(expected);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2, 3, 4})
+  void everyRankGetsThoseBits(int ranks) {
+    double[] start = Seeds.random("JacobiTest").doubles(SIDE * SIDE).toArray();
+    double tolerance = 3e-3;
+    double[] expected = start.clone();
+    int sweeps = 1;
+    while (sweepPlainly(expected) > tolerance) {
+      sweeps++;
+    }
+    int plainSweeps = sweeps;
+    OnRanks.share(
+        Settings.empty(),
+        ranks,
+        heddle -> {
+          double[] plate = start.clone();
+          assertThat(Jacobi.solve(heddle, plate, SIDE, 5, tolerance)).isEqualTo(plainSweeps);
+          assertThat(plate).isEqualTo(expected);
+        });
   }
 
   private static double sweepPlainly(double[] plate) {

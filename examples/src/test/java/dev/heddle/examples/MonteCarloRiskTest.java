@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.heddle.Heddle;
 import dev.heddle.examples.MonteCarloRisk.Trade;
+import dev.heddle.machine.Settings;
 import dev.heddle.testkit.Seeds;
 import java.util.List;
 import java.util.Random;
@@ -29,6 +30,17 @@ class MonteCarloRiskTest {
     assertThat(alone).containsExactly(expected, within(1e-6));
     for (int workers : List.of(2, 3, 8)) {
       assertThat(payoffsOn(workers)).as("on %d workers", workers).isEqualTo(alone);
+    }
+  }
+
+  @Test
+  void theyHaveThoseBitsOnAnyNumberOfRanks() {
+    double[] alone = payoffsOn(1);
+    for (int ranks = 1; ranks <= 4; ranks++) {
+      OnRanks.share(
+          Settings.empty(),
+          ranks,
+          heddle -> assertThat(MonteCarloRisk.payoffs(heddle, book, prices)).isEqualTo(alone));
     }
   }
 
