@@ -53,7 +53,9 @@ final class LocalRanks {
 
   /** A name for one of this process's descriptors, such as a shell makes of {@code <(...)}. */
   private static final Pattern DESCRIPTOR =
-      Pattern.compile("(--[a-z-]+=)?/(?:(?:dev|proc/self)/fd/([0-9]+)|dev/(stdin|stderr))");
+      Pattern.compile("(--[a-z-]+=|)/(?:dev|dev/fd|proc/self/fd)/([0-9]+|stdin|stdout|stderr)");
+
+  private static final List<String> STREAMS = List.of("stdin", "stdout", "stderr");
 
   private record Rank(int number, long pid) {}
 
@@ -195,10 +197,10 @@ final class LocalRanks {
     if (!name.matches()) {
       return argument;
     }
-    String number =
-        name.group(2) != null ? name.group(2) : name.group(3).equals("stdin") ? "0" : "2";
-    String option = name.group(1) != null ? name.group(1) : "";
-    return option + "/proc/" + ProcessHandle.current().pid() + "/fd/" + number;
+    int stream = STREAMS.indexOf(name.group(2));
+    return "%s/proc/%d/fd/%s"
+        .formatted(
+            name.group(1), ProcessHandle.current().pid(), stream < 0 ? name.group(2) : stream);
   }
 
   private void hear(Rank rank, SelectionKey key) throws IOException {

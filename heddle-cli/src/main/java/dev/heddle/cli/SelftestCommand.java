@@ -18,6 +18,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
 
 /** {@code heddle selftest}: runs every check, also after one has failed or hung. */
 @Command(name = "selftest", description = "Run real work on this machine and check the answers.")
@@ -46,15 +47,31 @@ final class SelftestCommand extends RankedSubcommand {
     }
   }
 
+  @Parameters(
+      paramLabel = "CHECKS",
+      description = "Groups such as cluster, or checks such as cluster.large. Default: all.")
+  private List<String> selection = List.of();
+
   @Mixin DeviceOption device = new DeviceOption();
 
   @Override
   Report run(ProgressBar progress) throws InterruptedException {
-    List<Check> checks = Checks.all(device.settings(), job().ranks() > 1);
+    List<Check> checks = selected(Checks.all(device.settings(), job().ranks() > 1));
     Report report = runAll(job(), checks, LIMIT_PER_CHECK, progress);
-    return job().ranks() > 1
+    return job().ranks() > 1 || checks.stream().noneMatch(Check::spansRanks)
         ? report
         : new Report(report.json(), report.text() + ALONE, report.failure());
+  }
+
+  private List<Check> selected(List<Check> checks) {
+    for (String name : selection) {
+      if (checks.stream().noneMatch(check -> check.isIn(name))) {
+        throw wrongUsage("no check or group of checks is named '" + name + "'");
+      }
+    }
+    return checks.stream()
+        .filter(check -> selection.isEmpty() || selection.stream().anyMatch(check::isIn))
+        .toList();
   }
 
   static Report runAll(Job job, List<Check> checks, Duration limitPerCheck, ProgressBar progress)

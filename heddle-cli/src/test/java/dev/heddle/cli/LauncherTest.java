@@ -69,6 +69,8 @@ class LauncherTest {
             ! grep -q broken heddle-cli/src/main/A.java || exit 1
             mkdir -p target/launcher/lib bench/target
             cp ../all.jar bench/target/heddle-bench.jar
+            # A current stamp spares the test the seconds that a class archive takes.
+            [ -e ../archive ] || touch -r "$JAVA_HOME/lib/modules" target/launcher/lib/classes.stamp
             """);
     Files.setPosixFilePermissions(maven, PosixFilePermissions.fromString("rwx------"));
   }
@@ -105,8 +107,9 @@ class LauncherTest {
   }
 
   @Test
-  void ranksThatStartTogetherBuildOnce() throws Exception {
-    Requires.component(Files.isExecutable(Path.of("/usr/bin/flock")), "flock");
+  void ranksThatStartTogetherBuildOnceAndADamagedClassArchiveIsHarmless() throws Exception {
+    Requires.fullCheck();
+    Files.createFile(folder.resolve("archive"));
     Invocation three = launch("-V & 'my checkout/heddle' -V & 'my checkout/heddle' -V; wait");
     assertThat(three.err()).containsOnlyOnce("maven ran");
     assertThat(three.out()).hasLineCount(3);

@@ -30,6 +30,14 @@ class SelftestCommandTest {
   }
 
   @Test
+  void checksCanBeChosenByGroupOrName() {
+    assertThat(Invocation.heddle("selftest graph.stall cluster.halo").out())
+        .containsPattern("^graph.stall +passed.*\ncluster.halo +passed.*\n\n.*--ranks");
+    Invocation.heddle("selftest clust").assertWrongUsage("'clust'");
+    Invocation.heddle("selftest --ranks 0").assertWrongUsage("--ranks must be at least 1");
+  }
+
+  @Test
   void aFailureIsReportedAndLaterChecksStillRun() throws InterruptedException {
     Check.Body wrong =
         () -> {

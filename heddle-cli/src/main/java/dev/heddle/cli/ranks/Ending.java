@@ -8,9 +8,4 @@ package dev.heddle.cli.ranks;
  * @param complaint the message for standard error, or empty
  * @param knockOn whether the failure may only follow from another rank's
  */
-public record Ending(int status, String output, String complaint, boolean knockOn) {
-  /** Returns a failure that has only a message. */
-  public static Ending failure(String complaint) {
-    return new Ending(1, "", complaint, false);
-  }
-}
+public record Ending(int status, String output, String complaint, boolean knockOn) {}

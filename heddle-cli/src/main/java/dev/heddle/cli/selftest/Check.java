@@ -15,6 +15,11 @@ public record Check(String name, boolean spansRanks, Body body) {
     this(name, false, body);
   }
 
+  /** Returns whether this is the named check, or in the named group. */
+  public boolean isIn(String group) {
+    return (name + ".").startsWith(group + ".");
+  }
+
   /** The work of a check. */
   @FunctionalInterface
   public interface Body {

@@ -8,6 +8,7 @@ import static dev.heddle.graph.Use.write;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.heddle.Heddle;
+import dev.heddle.cluster.Owners;
 import dev.heddle.copy.Box;
 import dev.heddle.copy.Layout;
 import dev.heddle.data.Parcel;
@@ -20,6 +21,7 @@ import dev.heddle.graph.GraphTimeoutException;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.TaskFailedException;
 import dev.heddle.graph.Use;
+import dev.heddle.machine.Place;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -28,10 +30,11 @@ import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
-/** Runs graphs on this machine's workers. */
+/** Runs graphs on this machine's workers. {@link ClusterChecks} runs some of them across ranks. */
 final class GraphChecks {
   private static final Layout ONE_LONG = Layout.longs(1);
   private static final int TASKS = 20_000;
@@ -43,10 +46,10 @@ final class GraphChecks {
 
   static List<Check> all() {
     return List.of(
-        onGraph("graph.ordered", GraphChecks::ordered),
-        onGraph("graph.spaces", GraphChecks::spaces),
+        onGraph("graph.ordered", graph -> ordered(graph, 1, TASKS)),
+        onGraph("graph.spaces", graph -> spaces(graph, 1, SIDE)),
         new Check("graph.reduce", GraphChecks::reproducibleSum),
-        onGraph("graph.halo", GraphChecks::halo),
+        onGraph("graph.halo", graph -> halo(graph, 1)),
         onGraph("graph.failure", GraphChecks::failure),
         onGraph("graph.stall", GraphChecks::stall),
         new Check("graph.deadline", GraphChecks::deadline));
@@ -64,11 +67,11 @@ final class GraphChecks {
   }
 
   /** Each task folds one cell into another, so any missed dependency changes the end. */
-  private static void ordered(Graph graph) {
-    long[] expected = new long[16];
-    var cells = graph.dataSpace("cell", Integer.class, _ -> ONE_LONG);
+  static void ordered(Graph graph, int ranks, int tasks) {
+    long[] expected = new long[16 * ranks];
+    var cells = graph.dataSpace("cell", Integer.class, _ -> ONE_LONG).owner(Owners.cyclic(ranks));
     SplittableRandom random = new SplittableRandom(1);
-    for (int i = 0; i < TASKS; i++) {
+    for (int i = 0; i < tasks; i++) {
       int from = random.nextInt(expected.length);
       int to = (from + random.nextInt(1, expected.length)) % expected.length;
       expected[to] = 31 * expected[to] + expected[from] + 1;
@@ -86,12 +89,14 @@ final class GraphChecks {
   }
 
   /** Counts the monotone paths across a grid, by a wavefront. */
-  private static void spaces(Graph graph) {
+  static void spaces(Graph graph, int ranks, int side) {
+    Function<Cell, Place> owner = Owners.cyclic(ranks, cell -> cell.row + 2L * cell.column);
     var paths =
         graph
             .dataSpace("paths", Cell.class, _ -> ONE_LONG)
-            .once(cell -> cell.row == SIDE || cell.column == SIDE ? 1 : 2);
-    var count = graph.taskSpace("count", Cell.class);
+            .owner(owner)
+            .once(cell -> cell.row == side || cell.column == side ? 1 : 2);
+    var count = graph.taskSpace("count", Cell.class).owner(owner);
     count.define(
         (cell, task) -> {
           List<Access<MemorySegment>> before = new ArrayList<>();
@@ -101,7 +106,7 @@ final class GraphChecks {
           if (cell.column > 0) {
             before.add(task.use(read(paths.at(new Cell(cell.row, cell.column - 1)))));
           }
-          if (cell.row < SIDE) {
+          if (cell.row < side) {
             task.then(() -> count.create(new Cell(cell.row + 1, cell.column)));
           }
           task.run(
@@ -111,30 +116,37 @@ final class GraphChecks {
                 out.set(JAVA_LONG, 0, Math.max(1, sum));
               });
         });
-    count.createAll(IntStream.rangeClosed(0, SIDE).mapToObj(x -> new Cell(0, x)).toList());
+    count.createAll(IntStream.rangeClosed(0, side).mapToObj(x -> new Cell(0, x)).toList());
     long binomial = 1;
-    for (int i = 1; i <= SIDE; i++) {
-      binomial = binomial * (SIDE + i) / i;
+    for (int i = 1; i <= side; i++) {
+      binomial = binomial * (side + i) / i;
     }
-    long counted = load(graph.get(paths.at(new Cell(SIDE, SIDE))));
+    long counted = load(graph.get(paths.at(new Cell(side, side))));
     require(counted == binomial, "counted " + counted + " paths, not " + binomial);
     graph.await();
   }
 
   private static void reproducibleSum() {
-    double alone = harmonicSum(1);
-    require(Math.abs(alone - Math.log(TASKS) - 0.5772) < 1e-3, "the sum is wrong: " + alone);
-    require(harmonicSum(4) == alone, "the sum's bits depend on the number of workers");
+    try (Heddle heddle = Check.alone().threads(4).start()) {
+      sumsAsOneWorkerDoes(heddle, TASKS);
+    }
   }
 
-  private static double harmonicSum(int workers) {
-    try (Heddle heddle = Check.alone().threads(workers).start();
-        Graph graph = heddle.graph()) {
+  static void sumsAsOneWorkerDoes(Heddle heddle, int terms) {
+    double sum = harmonicSum(heddle, terms);
+    require(Math.abs(sum - Math.log(terms) - 0.5772) < 1.0 / terms, "the sum is wrong: " + sum);
+    try (Heddle single = Check.alone().threads(1).start()) {
+      require(harmonicSum(single, terms) == sum, "the sum's bits differ from one worker's");
+    }
+  }
+
+  private static double harmonicSum(Heddle heddle, int terms) {
+    try (Graph graph = heddle.graph()) {
       Parcel<Double> sum = graph.value(0.0);
       Use<Double> add = reduce(sum, Double::sum);
-      for (int i = 1; i <= TASKS; i++) {
+      for (int i = 1; i <= terms; i++) {
         double term = 1.0 / i;
-        Task task = graph.task("term", i);
+        Task task = graph.task("term", i).at(Place.rank(i % heddle.ranks()));
         Access<Double> share = task.use(add);
         task.run(() -> share.set(term));
       }
@@ -142,8 +154,9 @@ final class GraphChecks {
     }
   }
 
-  private static void halo(Graph graph) {
+  static void halo(Graph graph, int ranks) {
     TiledArray grid = graph.tiles("grid", Layout.longs(SIDE, SIDE), 7, 4);
+    grid.owner(Owners.blockCyclic(ranks, 7, 4));
     graph.set(grid, MemorySegment.ofArray(LongStream.range(0, SIDE * SIDE).toArray()));
     for (Box tile : grid.boxes()) {
       Task task = graph.task("inspect", tile);
@@ -188,7 +201,7 @@ final class GraphChecks {
     }
   }
 
-  private static <E extends GraphException> E thrownBy(Graph graph, Class<E> expected) {
+  static <E extends GraphException> E thrownBy(Graph graph, Class<E> expected) {
     try {
       graph.await();
     } catch (GraphException thrown) {
