@@ -22,6 +22,7 @@ import dev.heddle.copy.Layout;
 import dev.heddle.data.Parcel;
 import dev.heddle.data.TiledArray;
 import dev.heddle.machine.Place;
+import dev.heddle.testkit.Requires;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
@@ -252,6 +253,23 @@ class RankTrafficTest {
             graph.free(block);
           }
           assertThat(load(graph.get(sum))).isEqualTo(89 * 90 / 2);
+        });
+  }
+
+  @Test
+  void aParcelPastTwoGibibytesCrosses() {
+    Requires.fullCheck();
+    long bytes = (1L << 31) + 8;
+    onRanks(
+        options().memoryLimit(2 * bytes),
+        2,
+        (_, graph) -> {
+          var huge = graph.parcel("huge", Layout.bytes(bytes));
+          graph.task("mark").run(write(huge), out -> store(out.asSlice(bytes - 8), 77));
+          graph
+              .task("look")
+              .at(Place.rank(1))
+              .run(read(huge), in -> assertThat(load(in.asSlice(bytes - 8))).isEqualTo(77));
         });
   }
 

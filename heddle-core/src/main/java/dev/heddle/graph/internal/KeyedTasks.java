@@ -179,6 +179,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
     }
     task.space = this;
     task.sequence = sequence;
+    task.home = Locality.homeOfNewTask(runner);
     boolean mayLeave = graph.exchange != null && origin != Origin.SETTLED;
     try {
       if (defined.owner != null) {

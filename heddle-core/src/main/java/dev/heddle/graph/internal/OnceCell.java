@@ -1,5 +1,6 @@
 package dev.heddle.graph.internal;
 
+import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
 import dev.heddle.queue.internal.Handles;
 import java.lang.invoke.MethodHandles;
@@ -20,6 +21,10 @@ class OnceCell extends Version {
 
   private final Slot<?> slot;
   private final int declared;
+
+  /** The worker that wrote it, from its production on. */
+  short producer = Places.ANY;
+
   private volatile @Nullable TaskNode writer;
   private volatile int reads;
 

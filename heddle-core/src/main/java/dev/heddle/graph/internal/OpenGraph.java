@@ -431,6 +431,9 @@ public final class OpenGraph extends Store implements Graph {
         var _ = endHere(OpenGraph::closedEarly);
       }
       return null;
+    } catch (GraphCancelledException | GraphTimeoutException late) {
+      // These are no news to a graph that is closing, on one rank or on several.
+      return null;
     } catch (GraphException parted) {
       return parted;
     } finally {

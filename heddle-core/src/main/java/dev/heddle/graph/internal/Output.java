@@ -183,6 +183,7 @@ abstract class Output<T> extends Binding<T> {
 
     @Override
     void finish(Runner runner, @Nullable Failure failure) {
+      cell.producer = (short) runner.workerId;
       produce(runner, cell, failure);
       cell.endUse(runner);
     }

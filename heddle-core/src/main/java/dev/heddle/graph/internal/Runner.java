@@ -1,6 +1,7 @@
 package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Places;
+import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Worker;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -20,8 +21,8 @@ final class Runner {
   private static final long TURN_NANOS = 100_000;
 
   // With no more tasks than this on its deque, a worker takes the oldest. Going deep first would
-  // let
-  // one old task hold back a whole cone of others, until there is nothing left to steal. Ordered
+  // let one old task hold back a whole cone of others, until there is nothing left to steal.
+  // Ordered
   // tasks need less of this, since their successor is already chosen by age.
   private static final int FEW_ORDERED = 1;
   private static final int FEW_KEYED = 8;
@@ -185,10 +186,13 @@ final class Runner {
         return;
       }
       int band = task.band;
-      int few = task.isKeyed() ? FEW_KEYED : FEW_ORDERED;
+      boolean keyed = task.isKeyed();
       queued--;
       Execution.execute(this, task);
       runErrands();
+      if (keyed) {
+        self.collectMail();
+      }
       if (count % TASKS_PER_REPORT == 0) {
         graph.activity.report(this);
       }
@@ -203,7 +207,7 @@ final class Runner {
         }
         return;
       }
-      if (self.peekOldestOf(band, few) instanceof TaskNode oldest
+      if (self.peekOldestOf(band, keyed ? FEW_KEYED : FEW_ORDERED) instanceof TaskNode oldest
           && oldest.graph == graph
           && self.takeIfOldest(oldest, band)) {
         if (task != null) {
@@ -247,7 +251,12 @@ final class Runner {
       graph.backlogs.add(task);
     } else if (running != null && running.inBody) {
       worker.push(task, task.band);
+    } else if (isAway(task) && (successor != null || worker.hasJobs(Pool.NORMAL))) {
+      worker.handTo(task.home, task);
     } else if (successor == null) {
+      successor = task;
+    } else if (isAway(successor)) {
+      worker.handTo(successor.home, successor);
       successor = task;
     } else if (precedes(task, successor)) {
       worker.push(successor, successor.band);
@@ -255,6 +264,14 @@ final class Runner {
     } else {
       worker.push(task, task.band);
     }
+  }
+
+  /** Returns whether an ordinary task would rather run on another worker. */
+  private boolean isAway(TaskNode task) {
+    return task.home >= 0
+        && task.home != workerId
+        && task.band == Pool.NORMAL
+        && task.node() == Places.ANY;
   }
 
   private boolean servesNode(int node) {

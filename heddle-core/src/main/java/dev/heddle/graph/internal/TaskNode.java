@@ -83,6 +83,9 @@ public final class TaskNode implements Task, Job {
 
   boolean inBody;
 
+  /** The worker whose cache is likely to have its data; see {@link Locality}. */
+  short home = Places.ANY;
+
   /** The link of the backlog. */
   @Nullable TaskNode nextQueued;
 

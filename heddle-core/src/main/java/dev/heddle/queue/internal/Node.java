@@ -65,7 +65,7 @@ final class Node {
     int victim = thief < workers.length ? thief : thief % workers.length;
     for (int i = 0; i < workers.length; i++) {
       victim = victim + 1 == workers.length ? 0 : victim + 1;
-      Job job = workers[victim].deque(band).steal();
+      Job job = workers[victim].steal(band);
       if (job != null) {
         return job;
       }

@@ -328,6 +328,10 @@ public final class Pool {
     }
   }
 
+  Worker worker(int id) {
+    return workers[id];
+  }
+
   int activeBands() {
     return activeBands.get();
   }
@@ -364,7 +368,7 @@ public final class Pool {
 
   boolean hasWorkForAnyone(int band) {
     for (Worker worker : workers) {
-      if (!worker.deque(band).isEmpty()) {
+      if (worker.hasJobs(band)) {
         return true;
       }
     }

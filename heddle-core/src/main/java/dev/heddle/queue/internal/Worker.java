@@ -14,9 +14,9 @@ import org.jspecify.annotations.Nullable;
  * publishes whatever is kept under its id.
  *
  * <p>A worker takes its local jobs first, then its affinity jobs, and then, from the most urgent
- * band that has any: its own newest job, its node's oldest, the pool's oldest, or the oldest job of
- * another worker, nearest node first. Every so often it starts from the other end, so that a busy
- * tier cannot starve the ones below it.
+ * band that has any: the job handed to it, its own newest job, its node's oldest, the pool's
+ * oldest, or the oldest job of another worker, nearest node first. Every so often it starts from
+ * the other end, so that a busy tier cannot starve the ones below it.
  */
 @SuppressWarnings({"unused", "MultiVariableDeclaration"}) // Padding, as in StealingDeque.
 public final class Worker {
@@ -56,6 +56,7 @@ public final class Worker {
   private final StealingDeque normal;
   private final Sleepers sleepers;
   private final Progress progress;
+  private final Mailbox mailbox = new Mailbox();
   private final AtomicLong sittings = new AtomicLong();
   final SpillQueue affinity = new SpillQueue(AFFINITY_CAPACITY);
 
@@ -118,6 +119,37 @@ public final class Worker {
       deques[band].push(job);
       pool.announce(band);
     }
+  }
+
+  /**
+   * Like {@link #push} in the normal band, for a job whose data is in another worker's cache. That
+   * worker gets it, unless it has yet to collect the last such job. Holder only.
+   */
+  public void handTo(int other, Job job) {
+    if (pool.worker(other).mailbox.offer(job)) {
+      sleepers.signal();
+    } else {
+      push(job, Pool.NORMAL);
+    }
+  }
+
+  /** Moves the job that was handed to this worker, if there is one, to its deque. Holder only. */
+  public void collectMail() {
+    Job job = mailbox.poll();
+    if (job != null) {
+      push(job, Pool.NORMAL);
+    }
+  }
+
+  /** Removes the oldest job of a band, or else the one that was handed over. Any thread. */
+  @Nullable Job steal(int band) {
+    Job job = deques[band].steal();
+    return job == null && band == Pool.NORMAL ? mailbox.poll() : job;
+  }
+
+  /** Tells whether {@link #steal} would find a job. Any thread. */
+  public boolean hasJobs(int band) {
+    return !deques[band].isEmpty() || (band == Pool.NORMAL && !mailbox.isEmpty());
   }
 
   /** Adds a job that this worker runs before any other, without synchronising. Holder only. */
@@ -205,10 +237,6 @@ public final class Worker {
     return !local.isEmpty() || affinity.hasReady();
   }
 
-  StealingDeque deque(int band) {
-    return deques[band];
-  }
-
   boolean claim(Thread thread) {
     return holder == null && HOLDER.compareAndSet(this, null, thread);
   }
@@ -280,7 +308,10 @@ public final class Worker {
   }
 
   private @Nullable Job findIn(int band) {
-    Job job = deques[band].pop();
+    Job job = band == Pool.NORMAL ? mailbox.poll() : null;
+    if (job == null) {
+      job = deques[band].pop();
+    }
     if (job == null && home.isOneOfSeveral()) {
       job = home.queues[band].poll();
     }

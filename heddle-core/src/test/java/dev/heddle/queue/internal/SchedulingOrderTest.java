@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -54,6 +55,35 @@ class SchedulingOrderTest {
 
   private Job note(Object what) {
     return _ -> order.add(what);
+  }
+
+  @Test
+  void aHandedJobRunsOnItsWorkerAndASecondOneIsNotLost() throws Exception {
+    start(0, 0);
+    CountDownLatch handed = new CountDownLatch(1);
+    CountDownLatch ran = new CountDownLatch(1);
+    occupy(1, handed, _ -> {});
+    occupy(
+        0,
+        release,
+        worker -> {
+          worker.handTo(1, taker -> order.add("handed to " + taker.id()));
+          worker.handTo(1, _ -> ran.countDown());
+        });
+    handed.countDown();
+    ran.await();
+    finish();
+    assertThat(order).containsExactly("handed to 1");
+  }
+
+  @Test
+  void aJobHandedToABusyWorkerIsStolen() throws Exception {
+    start(0, 0);
+    CountDownLatch ran = new CountDownLatch(1);
+    occupy(1, release, _ -> {});
+    pool.submitToWorker(worker -> worker.handTo(1, _ -> ran.countDown()), 0);
+    assertThat(ran.await(60, TimeUnit.SECONDS)).isTrue();
+    finish();
   }
 
   /** Runs a job on a worker, which then stays busy until the latch opens. */
