@@ -30,7 +30,7 @@ import dev.heddle.device.spi.Language;
  * <tr><td>{@code BLOCK_X}, {@code BLOCKS_X}<td>the block's index in the grid, and their number
  * <tr><td>{@code GLOBAL_X}, {@code GLOBAL_THREADS_X}<td>the thread's index in the grid, and their
  *     number, as {@code long}
- * <tr><td>{@code WARP}, {@code WARPS}<td>the index in its block of the thread's SIMD group, and their number
+ * <tr><td>{@code WARP}, {@code WARPS}<td>the index of the thread's warp (SIMD group) in its block, and their number
  * <tr><td>{@code LANE}, {@code WARP_SIZE}<td>the thread's index in its warp, and the device's SIMD
  *     width, a constant
  * <tr><td>{@code SHARED(type, name, count);}<td>declares an array that the block's threads share
@@ -43,7 +43,31 @@ import dev.heddle.device.spi.Language;
  * </table>
  *
  * <p>The indices and {@code SHARED} belong in the kernel's own body; pass them on to functions.
- * Blocks run in any order and must not wait for each other.
+ * Blocks run in any order and must not wait for each other, except in a collective task.
+ *
+ * <h2>Collective kernels</h2>
+ *
+ * <p>A collective task runs all blocks at once, on every member of a team. Only there may a kernel
+ * use these, in its own body and with all of a block's threads together. A call that cannot end
+ * returns from the kernel and fails the task.
+ *
+ * <table class="striped">
+ * <caption>Collective macros</caption>
+ * <tr><th>Macro<th>Meaning
+ * <tr><td>{@code MEMBER}, {@code MEMBERS}<td>the member's position in its team, and their number
+ * <tr><td>{@code SYMMETRIC}<td>marks a parameter that points to a zeroed buffer which every member
+ *     has; its argument is a {@link dev.heddle.copy.Layout}
+ * <tr><td>{@code GRID_BARRIER();}, {@code TEAM_BARRIER();}<td>wait for all blocks of this member,
+ *     or of all members
+ * <tr><td>{@code ALL_REDUCE(op, x);}, {@code ALL_REDUCE_LONG}<td>replace each thread's {@code
+ *     double} or {@code long} by the {@code SUM}, {@code MIN} or {@code MAX} over all members
+ * <tr><td>{@code BLOCK_TEAM_BARRIER}, {@code BLOCK_ALL_REDUCE}, {@code BLOCK_ALL_REDUCE_LONG}<td>the
+ *     same for one block, in a team of its own
+ * <tr><td>{@code PUT_TO(member, target, source, count);}, {@code GET_FROM}<td>copy elements into or
+ *     out of a member's symmetric buffer; they do nothing for {@code NOBODY}
+ * <tr><td>{@code SIGNAL_TO(member, flag, value);}, {@code WAIT_FOR}<td>set a member's symmetric
+ *     {@code int} after the earlier puts, and wait until one's own is at least the value
+ * </table>
  *
  * <h2>Parameters</h2>
  *

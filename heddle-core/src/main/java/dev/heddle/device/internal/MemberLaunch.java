@@ -117,7 +117,7 @@ final class MemberLaunch implements CollectiveLaunch {
     }
     var ready =
         new Prepared(
-            function, List.of(exact), window, new Proxy(window, seat), new Reports(window));
+            function, List.of(exact), window, new Proxy(window, seat.size()), new Reports(window));
     synchronized (this) {
       prepared = ready;
     }
@@ -226,7 +226,7 @@ final class MemberLaunch implements CollectiveLaunch {
       ended = done.isDone();
       long now = System.nanoTime();
       try {
-        if (!broken && (ended || seat.hasRoom()) && ready.proxy.forward()) {
+        if (!broken && (ended || seat.hasRoom()) && ready.proxy.forward(seat)) {
           activeNanos = now;
         }
       } catch (RuntimeException | Error e) {

@@ -64,7 +64,7 @@ final class Proxy {
 
   private final Window window;
   private final MemorySegment ring;
-  private final Seat seat;
+  private final int members;
 
   /** By slot. Set by the forwarder before it sends a get, and taken by the receiver. */
   private final AtomicReferenceArray<@Nullable Asked> asked = new AtomicReferenceArray<>(SLOTS);
@@ -72,10 +72,10 @@ final class Proxy {
   /** The forwarder's. */
   private int nextTicket;
 
-  Proxy(Window window, Seat seat) {
+  Proxy(Window window, int members) {
     this.window = window;
     this.ring = window.ring();
-    this.seat = seat;
+    this.members = members;
   }
 
   static void define(Map<String, Number> numbers) {
@@ -90,7 +90,7 @@ final class Proxy {
    *
    * @throws RuntimeException if a request makes no sense
    */
-  boolean forward() {
+  boolean forward(Seat seat) {
     if (!isPosted(nextTicket)) {
       return false;
     }
@@ -99,7 +99,7 @@ final class Proxy {
     for (; isPosted(nextTicket); nextTicket++) {
       MemorySegment slot = slotOf(nextTicket);
       int kind = slot.get(JAVA_INT, KIND);
-      int member = Objects.checkIndex(slot.get(JAVA_INT, MEMBER), seat.size());
+      int member = Objects.checkIndex(slot.get(JAVA_INT, MEMBER), members);
       int length = slot.get(JAVA_INT, LENGTH);
       long offset = slot.get(JAVA_LONG, OFFSET);
       check(kind >= PUT && kind <= GET && length <= DATA_BYTES, "a request is damaged");

@@ -5,6 +5,7 @@ import static dev.heddle.device.internal.KernelSignature.Marker.WRITABLE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import dev.heddle.copy.Layout;
 import dev.heddle.device.Kernel;
 import dev.heddle.device.spi.Language;
 import java.util.List;
@@ -47,6 +48,24 @@ class KernelSignatureTest {
         .containsExactly(Parameter.Type.CONST_POINTER);
     assertThat(types(Kernel.ptx("k", ".visible .entry k(.param .u64 p, .param .f32 x) { ret; }")))
         .containsExactly(Parameter.Type.POINTER_OR_LONG, Parameter.Type.FLOAT);
+  }
+
+  @Test
+  void aSymmetricParameterTakesALayoutAndOnlyInACollectiveLaunch() {
+    var signature =
+        KernelSignature.of(Kernel.of("k", "KERNEL void k(SYMMETRIC int* s, GLOBAL int* g) {}"));
+    Layout ints = Layout.ints(2);
+    signature.checkCollective(new Object[] {ints, WRITABLE});
+
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> signature.check(new Object[] {ints, WRITABLE}))
+        .withMessage("Kernel k uses SYMMETRIC, so it runs only in a collective task");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> signature.checkCollective(new Object[] {WRITABLE, WRITABLE}))
+        .withMessageContaining("(SYMMETRIC int* s) is a symmetric buffer, and takes its Layout");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> signature.checkCollective(new Object[] {ints, ints}))
+        .withMessageContaining("(GLOBAL int* g) takes a parcel, not the Layout");
   }
 
   @Test

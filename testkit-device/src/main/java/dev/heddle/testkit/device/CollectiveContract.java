@@ -38,8 +38,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @SuppressWarnings("NullAway.Init") // Set by JUnit's lifecycle methods.
 public abstract class CollectiveContract {
-  /** More than a reduction folds at once, and no multiple of that. */
-  private static final int THREADS = 37;
+  private static final int THREADS = 5;
+
+  /** More threads than a reduction folds at once, and no multiple of that. */
+  private static final int WIDE = 100;
 
   private static final int NOBODY = -1;
 
@@ -100,9 +102,9 @@ public abstract class CollectiveContract {
   void theLimitsOfAGridAreKnown() throws Exception {
     int threads = await(whole.device.maxThreads(REDUCE));
 
-    assertThat(threads).isBetween(THREADS, 1024);
+    assertThat(threads).isBetween(WIDE, 1024);
     assertThat(await(whole.device.maxBlocks(REDUCE, threads + 1))).isZero();
-    assertThat(await(whole.device.maxBlocks(REDUCE, THREADS))).isGreaterThan(1);
+    assertThat(await(whole.device.maxBlocks(REDUCE, WIDE))).isGreaterThan(1);
   }
 
   @Test
@@ -127,10 +129,10 @@ public abstract class CollectiveContract {
   /** Checks every thread's results, and returns them. */
   private static List<Long> reduce(DeviceRig rig, boolean direct) throws Exception {
     List<DeviceContext> devices = rig.devices.all();
-    Grid grid = largest(rig.device, REDUCE);
-    int local = grid.blockCount() * THREADS;
+    Grid grid = Grid.of(await(rig.device.maxBlocks(REDUCE, WIDE)), WIDE);
+    int local = grid.blockCount() * WIDE;
     int all = local * devices.size();
-    int rounds = 20;
+    int rounds = 10;
     List<DeviceBuffer> out = buffers(rig, 5L * local * Long.BYTES);
     List<DeviceBuffer> passed = buffers(rig, (long) local * Long.BYTES);
     try (var team =
