@@ -157,7 +157,12 @@ final class LocalRuntime extends Store implements Heddle {
     Engine engine = new Engine(queue, buffers, places, tasks, watchdog, ranks);
     Teams teams =
         new Teams(
-            ranks == null ? null : ranks.messenger(), transport, pool, places::devices, teamLimits);
+            ranks == null ? null : ranks.messenger(),
+            transport,
+            pool,
+            places::devices,
+            teamLimits,
+            engine.ledger());
     TracedPlaces traced = new TracedPlaces(engine.memory());
     Tracing tracing =
         new Tracing(ranks, rankTimeout, pool.workers(), traceBytes, traced, pool::setRecorder);

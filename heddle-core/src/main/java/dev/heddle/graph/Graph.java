@@ -1,12 +1,19 @@
 package dev.heddle.graph;
 
+import dev.heddle.cluster.Team;
 import dev.heddle.copy.CopyPlan;
+import dev.heddle.copy.Reduction;
 import dev.heddle.data.Parcel;
 import dev.heddle.data.Scope;
 import dev.heddle.data.TiledArray;
+import dev.heddle.graph.internal.Collectives;
+import dev.heddle.graph.internal.Movements;
 import dev.heddle.graph.internal.OpenGraph;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
+import java.util.function.IntFunction;
 
 /**
  * Tasks that run as their data becomes ready, and a scope for that data. Tasks start as soon as
@@ -37,6 +44,80 @@ public sealed interface Graph extends Scope permits OpenGraph {
 
   /** Submits a task that copies between two parcels with the layouts of the plan. */
   Task copy(Parcel<MemorySegment> from, Parcel<MemorySegment> to, CopyPlan plan);
+
+  /**
+   * Submits an ordered task for each member of a team, of which all run at the same time or none
+   * does. Their kernels may therefore wait for each other.
+   *
+   * <p>A member's task runs on that member, and has a kernel, a launch or a host body. The members
+   * start once all of them have their data and memory, and the earlier collectives of the team and
+   * its devices have ended. If one has a failed input, too large a grid or any other obstacle, all
+   * fail with a {@link dev.heddle.cluster.ClusterException} that names it. A kernel that fails, and
+   * the end of the graph, abort the other members' kernels.
+   *
+   * @param definition is called for every member, on every rank. It describes that member's task
+   *     and ends with {@code run}; the tasks are submitted when all are described.
+   * @return the tasks, by member, which is also their key
+   * @throws IllegalArgumentException if one member changes a parcel that another uses, or the team
+   *     has members on ranks that this graph does not span
+   * @throws IllegalStateException if a task is not run, is placed, blocking or resident, or has two
+   *     forms; if the team is closed; or if it spans ranks, and another thread has unfinished
+   *     collectives on it or its devices
+   */
+  default List<Task> collective(String name, Team team, BiConsumer<Integer, Task> definition) {
+    return Collectives.of(this).submit(name, team, definition);
+  }
+
+  /**
+   * Submits a {@link #collective} that updates a parcel of each member without changing it. No
+   * later task on any of those parcels starts before the earlier tasks on all of them have
+   * finished.
+   */
+  default List<Task> barrier(Team team, IntFunction<? extends Parcel<?>> parcelOf) {
+    return collective(
+        "barrier", team, (member, task) -> task.run(Use.update(parcelOf.apply(member)), _ -> {}));
+  }
+
+  /**
+   * Submits a {@link #collective} that copies the parcel of the member {@code root} over every
+   * other member's. Here and in the collectives below, the members' parcels have the same size and
+   * fields, and are moved between the hosts as {@link Team}'s own calls move segments.
+   *
+   * @throws IllegalArgumentException also if the parcels differ, or there is no such member
+   */
+  default List<Task> broadcast(Team team, int root, IntFunction<Parcel<MemorySegment>> parcelOf) {
+    return new Movements(this, team, parcelOf).broadcast(root);
+  }
+
+  /**
+   * Submits a {@link #collective} that combines the members' parcels, value by value and in the
+   * members' order, into that of the member {@code root}.
+   *
+   * @throws IllegalArgumentException also unless all fields have one type that a team can reduce
+   */
+  default List<Task> reduce(
+      Team team, int root, IntFunction<Parcel<MemorySegment>> parcelOf, Reduction operator) {
+    return new Movements(this, team, parcelOf).reduce(root, operator);
+  }
+
+  /** Like {@link #reduce}, with the result in every member's parcel. */
+  default List<Task> allReduce(
+      Team team, IntFunction<Parcel<MemorySegment>> parcelOf, Reduction operator) {
+    return new Movements(this, team, parcelOf).allReduce(operator);
+  }
+
+  /**
+   * Submits a {@link #collective} that writes the bytes of all members' own parcels, in order, to a
+   * second parcel of each member.
+   *
+   * @throws IllegalArgumentException also unless that has exactly their size
+   */
+  default List<Task> allGather(
+      Team team,
+      IntFunction<Parcel<MemorySegment>> ownOf,
+      IntFunction<Parcel<MemorySegment>> allOf) {
+    return new Movements(this, team, ownOf).allGather(allOf);
+  }
 
   /**
    * Waits for the tasks so far that write a parcel, and for no others, and returns its contents:

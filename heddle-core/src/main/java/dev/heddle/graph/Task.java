@@ -1,11 +1,13 @@
 package dev.heddle.graph;
 
+import dev.heddle.cluster.Team;
 import dev.heddle.data.Parcel;
 import dev.heddle.device.DeviceStream;
 import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
 import dev.heddle.graph.internal.TaskNode;
 import dev.heddle.machine.Place;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletionStage;
 
@@ -76,6 +78,17 @@ public sealed interface Task permits TaskNode {
    * which starts it far sooner than a launch does. Where that is impossible it is launched.
    */
   Task resident();
+
+  /**
+   * Gives each block of a member's kernel the team of the collectives that it calls on its own:
+   * block {@code b} gets the {@code b}-th. Without this there is the collective task's team, which
+   * serves one block.
+   *
+   * @throws IllegalArgumentException if a team comes twice, lacks this member, or has one that the
+   *     task's team lacks
+   * @throws IllegalStateException unless the task is part of a {@link Graph#collective}
+   */
+  Task blockTeams(List<Team> teams);
 
   /**
    * Like {@link #kernel}, with host code that enqueues work on a stream, such as a library's call.

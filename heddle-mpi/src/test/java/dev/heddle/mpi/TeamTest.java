@@ -10,6 +10,7 @@ import dev.heddle.machine.Settings;
 import dev.heddle.testkit.ChildJvm;
 import dev.heddle.testkit.MpiLauncher;
 import dev.heddle.testkit.MpiLauncher.Network;
+import dev.heddle.testkit.Requires;
 import dev.heddle.testkit.Seeds;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -83,7 +84,7 @@ class TeamTest {
   })
   void mpiKeepsTheContractAndGivesTheSameReports(MpiLauncher mpi, int ranks, Network network)
       throws Exception {
-    TransportTest.onlyInTheFullCheck();
+    Requires.fullCheck();
     String seed = Long.toString(Seeds.seed("teams on " + mpi));
     ChildJvm job = mpi.run(ranks, network, List.of(), Rank.class, seed);
     assertThat(job.status()).as(job.output()).isZero();

@@ -1,13 +1,13 @@
 package dev.heddle.mpi;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.heddle.cluster.internal.Transports;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.testkit.ChildJvm;
 import dev.heddle.testkit.MpiLauncher;
 import dev.heddle.testkit.MpiLauncher.Network;
+import dev.heddle.testkit.Requires;
 import dev.heddle.testkit.Seeds;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -51,7 +51,7 @@ class TransportTest {
   void mpiKeepsTheContractAndLeavesJavaItsExceptions(MpiLauncher mpi, int ranks, Network network)
       throws Exception {
     if (ranks > 2 || network == Network.LOOPBACK) {
-      onlyInTheFullCheck();
+      Requires.fullCheck();
     }
     String seed = Long.toString(Seeds.seed(mpi + " contract"));
     assertPassed(mpi.run(ranks, network, List.of(), RankProgram.class, "contract", seed), ranks);
@@ -60,14 +60,14 @@ class TransportTest {
   @ParameterizedTest
   @EnumSource
   void aPayloadMayExceedTwoGibibytes(MpiLauncher mpi) throws Exception {
-    onlyInTheFullCheck();
+    Requires.fullCheck();
     assertPassed(mpi.run(2, RankProgram.class, "huge"), 2);
   }
 
   @ParameterizedTest
   @CsvSource({"OPENMPI,MPICH", "MPICH,OPENMPI"})
   void anotherMpisLauncherIsAnError(MpiLauncher launcher, MpiLauncher library) throws Exception {
-    onlyInTheFullCheck();
+    Requires.fullCheck();
     library.require();
     List<String> flags = List.of("-Dheddle.mpi=" + library.setting());
     ChildJvm job = launcher.run(2, Network.SHARED_MEMORY, flags, RankProgram.class, "connect");
@@ -78,7 +78,7 @@ class TransportTest {
   @ParameterizedTest
   @EnumSource
   void aRankThatDiesEndsTheJob(MpiLauncher mpi) throws Exception {
-    onlyInTheFullCheck();
+    Requires.fullCheck();
     ChildJvm job = mpi.run(2, RankProgram.class, "die");
     assertThat(job.output()).doesNotContain("passed", "Exception");
     assertThat(job.status()).isNotZero();
@@ -87,9 +87,5 @@ class TransportTest {
   private static void assertPassed(ChildJvm job, int ranks) {
     assertThat(job.status()).as(job.output()).isZero();
     assertThat(job.output().split("This rank passed", -1)).hasSize(ranks + 1);
-  }
-
-  static void onlyInTheFullCheck() {
-    assumeTrue(Boolean.getBoolean("heddle.test.require-all"), "slow: ./check --all runs it");
   }
 }

@@ -28,6 +28,9 @@ sealed interface Notice {
   record RoundId(TeamId team, long graph, long number) {
     static final long DIRECT = -1;
 
+    /** Stands for any graph, in a team of one rank. */
+    static final long LOCAL = -2;
+
     boolean isDirect() {
       return graph == DIRECT;
     }

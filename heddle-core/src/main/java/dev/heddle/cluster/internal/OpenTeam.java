@@ -9,6 +9,7 @@ import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
 import dev.heddle.machine.Place;
 import dev.heddle.queue.AsyncValue;
+import dev.heddle.queue.internal.Pool;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
@@ -25,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 public final class OpenTeam implements Team {
   /** Has access to no confined segment. */
   private static final Thread STRANGER = Thread.ofVirtual().unstarted(() -> {});
+
+  private static final Round.Owner CALLER = new Round.Owner() {};
 
   final Teams teams;
   final TeamId id;
@@ -101,11 +104,7 @@ public final class OpenTeam implements Team {
     long bytes = partOf(own);
     checkShared(all);
     checkWritable(all);
-    if (all.byteSize() != bytes * size()) {
-      throw new IllegalArgumentException(
-          "Gathering %d bytes from each of %d members takes %d bytes, not %d"
-              .formatted(bytes, size(), bytes * size(), all.byteSize()));
-    }
+    checkGathered(bytes, all.byteSize());
     Movement movement = Movement.allGather(bytes);
     return call((round, n) ->
             round.move(
@@ -169,7 +168,8 @@ public final class OpenTeam implements Team {
               .formatted(calls, this));
     }
     Round round =
-        round(RoundId.DIRECT, calls, "Collective " + (calls + 1) + " of " + this, List.of());
+        round(
+            CALLER, RoundId.DIRECT, calls, "Collective " + (calls + 1) + " of " + this, List.of());
     calls++;
     inFlight = true;
     return round;
@@ -178,14 +178,38 @@ public final class OpenTeam implements Team {
   /**
    * Puts this rank's part of a collective in line.
    *
+   * @param graph with {@code number}, names the collective on all of the team's ranks
    * @param devices the local devices that it runs kernels on
    */
-  public synchronized Round round(long graph, long number, String title, List<Place> devices) {
+  public synchronized Round round(
+      Round.Owner owner, long graph, long number, String title, List<Place> devices) {
     checkOpen();
     List<Object> resources = new ArrayList<>(devices);
     resources.add(this);
-    Turns.Turn turn = teams.turns.take(resources, roster.ranks.size() > 1);
-    return new Round(this, new RoundId(id, graph, number), title, turn);
+    Turns.Turn turn = teams.turns.take(owner, resources, spansRanks());
+    RoundId key =
+        new RoundId(id, spansRanks() || graph == RoundId.DIRECT ? graph : RoundId.LOCAL, number);
+    return new Round(this, key, title, turn);
+  }
+
+  /** Tells whether the members are on more than one rank. */
+  public boolean spansRanks() {
+    return roster.ranks.size() > 1;
+  }
+
+  /** Tells whether the team belongs to the runtime that has this pool. */
+  public boolean runsOn(Pool pool) {
+    return teams.pool.equals(pool);
+  }
+
+  /** Returns the device of a local member, as {@link Teams#deviceIndexOf} finds it. */
+  public Place deviceOf(int member) {
+    return Place.device(teams.deviceIndexOf(members().get(member)));
+  }
+
+  /** Returns a member as reports name it. */
+  public String nameOf(int member) {
+    return roster.nameOf(member);
   }
 
   /** Throws unless the team has such a member. */
@@ -195,6 +219,15 @@ public final class OpenTeam implements Team {
           "There is no member %d in %s, which has %d".formatted(member, this, size()));
     }
     return member;
+  }
+
+  /** Throws unless so much from every member fills the target of an all-gather. */
+  public void checkGathered(long bytes, long targetBytes) {
+    if (targetBytes != bytes * size()) {
+      throw new IllegalArgumentException(
+          "Gathering %d bytes from each of %d members takes %d bytes, not %d"
+              .formatted(bytes, size(), bytes * size(), targetBytes));
+    }
   }
 
   private void checkHasMember() {
@@ -243,7 +276,7 @@ public final class OpenTeam implements Team {
     }
     closed = true;
     if (!localMembers.isEmpty()) {
-      Turns.Turn last = teams.turns.take(List.of(this), false);
+      Turns.Turn last = teams.turns.take(CALLER, List.of(this), false);
       teams.loop.after(last.begun, (_, _) -> teams.disband(this));
       teams.turns.release(last);
     }

@@ -2,7 +2,6 @@ package dev.heddle.cluster.internal;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
 import java.util.List;
@@ -15,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * rank sent them. A rank's notices to itself need no messenger. Owned by the loop.
  */
 final class Post {
-  /** Takes the notices. Their bytes are native and belong to the garbage collector. */
+  /** Takes the notices, and may keep their bytes. */
   interface Reader {
     void read(int source, Notice notice, MemorySegment bytes);
   }
@@ -108,7 +107,8 @@ final class Post {
       loop.execute(() -> sort(source, new Arrival(letter, MemorySegment.NULL)));
       return;
     }
-    Arrival arrival = new Arrival(letter, Arena.ofAuto().allocate(payload.byteSize(), Long.BYTES));
+    Arrival arrival =
+        new Arrival(letter, MemorySegment.ofArray(new byte[Math.toIntExact(payload.byteSize())]));
     var _ =
         payload.moveTo(arrival.payload).thenRun(() -> loop.execute(() -> sort(source, arrival)));
   }

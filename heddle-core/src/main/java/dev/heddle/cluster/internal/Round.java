@@ -17,12 +17,21 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One rank's part in one collective. Once its {@link #turn} has come, each local member casts the
- * same number of votes, of which the last may be for a {@link Shipment}, and then {@linkplain
- * #leave leaves}. Any thread may call the public methods; their values fail with a {@link
- * ClusterException}.
+ * same number of votes, of which the last may be for a {@link Shipment} or a {@link JointLaunch},
+ * and then {@linkplain #leave leaves}. Any thread may call the public methods; their values fail
+ * with a {@link ClusterException}.
  */
 public final class Round {
   private static final System.Logger LOG = System.getLogger("dev.heddle.cluster");
+
+  /** What a round belongs to, such as a graph. The loop calls it. */
+  public interface Owner {
+    /** Learns that a member cannot go on until another acts, so that it is not at work. */
+    default void memberRests() {}
+
+    /** Learns that a member which rested is at work again. */
+    default void memberWakes() {}
+  }
 
   /** What a member does, in the loop, when a vote is over. */
   interface Sequel {
@@ -35,13 +44,16 @@ public final class Round {
   private final Teams teams;
   private final Turns.Turn turn;
   private final AtomicInteger present;
+  private final AsyncValue<Boolean> ended = AsyncValue.pending();
 
-  // Written by the loop.
-  private volatile String missing = "";
+  /** Who is late, while this rank waits for a verdict. Written by the loop. */
+  private volatile @Nullable String missing;
 
   // Owned by the loop.
   private final List<Vote> votes = new ArrayList<>();
   private final List<Sequel> sequels = new ArrayList<>();
+  private final JointLaunch launch;
+  private int resting;
   private boolean awaitingVerdict;
   private long votedNanos;
   private long warnAfterNanos;
@@ -62,26 +74,55 @@ public final class Round {
     this.title = title;
     this.turn = turn;
     present = new AtomicInteger(team.localMembers().size());
+    launch = new JointLaunch(this);
   }
 
   /** Returns what ends when the earlier collectives of the team and its devices have. */
-  public AsyncValue<?> turn() {
+  AsyncValue<?> turn() {
     return turn.begun;
+  }
+
+  /** Returns what ends when those of them have that belong to another owner, if there are any. */
+  public @Nullable AsyncValue<?> othersTurns() {
+    return turn.others;
+  }
+
+  /** Returns what ends when all members have left, or all that {@link #abandon} leaves is done. */
+  public AsyncValue<?> ended() {
+    return ended;
+  }
+
+  /**
+   * Casts a vote that commits the member to nothing.
+   *
+   * @param objection why it cannot go on, or empty
+   */
+  public AsyncValue<?> vote(int member, String call, String objection) {
+    return vote(member, call, objection, Room.UNLIMITED);
   }
 
   /** Casts a vote, and returns the least room that any member has. */
   AsyncValue<Integer> vote(int member, String call, String objection, Room room) {
     AsyncValue<Integer> least = AsyncValue.pending();
     Sequel tell =
-        refusal -> {
-          int found = consent == null ? 0 : consent.least();
-          teams.loop.announce(
-              () -> {
-                var _ = refusal == null ? least.complete(found) : least.fail(refusal);
-              });
-        };
+        refusal -> teams.loop.settle(least, consent == null ? 0 : consent.least(), refusal);
     teams.loop.execute(() -> cast(member, call, objection, room, tell));
     return least;
+  }
+
+  /** Votes for a kernel and runs it. The value is its nanoseconds, once its memory is free. */
+  public AsyncValue<Long> launch(int member, JointLaunch.Call call) {
+    AsyncValue<Long> nanos = AsyncValue.pending();
+    teams.loop.execute(
+        () -> {
+          if (failure == null) {
+            launch.join(member, call, nanos);
+          } else {
+            // The device may already be the next collective's.
+            teams.loop.settle(nanos, 0L, failure);
+          }
+        });
+    return nanos;
   }
 
   /**
@@ -126,14 +167,14 @@ public final class Round {
     teams.loop.execute(() -> giveUp(reason));
   }
 
-  /** Returns whom this rank is waiting for, such as "ranks 1, 3", as far as it knows. */
-  public String missing() {
-    String known = missing;
-    return known.isEmpty() ? "the other members" : known;
+  /** Says whom this rank's members and their kernels are waiting for, as far as it knows. */
+  public List<String> waits() {
+    String late = missing;
+    return late == null ? launch.waits() : List.of("it waits for " + late);
   }
 
   /** Returns a member's reason for voting no, which is empty if nothing has failed. */
-  static String objectionTo(@Nullable Throwable failure) {
+  public static String objectionTo(@Nullable Throwable failure) {
     if (failure == null) {
       return "";
     }
@@ -154,6 +195,7 @@ public final class Round {
     votes.add(new Vote(member, team.roster.nameOf(member), call, objection, room));
     if (votes.size() == team.localMembers().size()) {
       awaitingVerdict = true;
+      missing = "the other members";
       quit = false;
       votedNanos = System.nanoTime();
       warnAfterNanos = teams.limits.watchdog().toNanos();
@@ -162,9 +204,14 @@ public final class Round {
           new Notice.Ballot(key, title, team.roster.ranks.size(), List.copyOf(votes)));
       votes.clear();
     }
+    // A rank's ballot for itself alone is in no ledger, so its last member stays at work.
+    if (!awaitingVerdict || team.spansRanks()) {
+      resting++;
+      turn.owner.memberRests();
+    }
   }
 
-  void read(Notice notice) {
+  void read(Notice notice, MemorySegment bytes) {
     switch (notice) {
       case Notice.Roll roll -> missing = roll.missing();
       case Notice.Refusal refusal -> fail(new ClusterException(refusal.report()));
@@ -175,13 +222,18 @@ public final class Round {
           giveUp(abandoned);
         }
       }
+      case Notice.Bytes sent -> launch.receive(sent, bytes);
+      case Notice.Ended end -> launch.ended(end);
       default -> throw new ClusterException(title + " did not expect " + notice);
     }
   }
 
   private void conclude() {
     awaitingVerdict = false;
-    missing = "";
+    missing = null;
+    for (; resting > 0; resting--) {
+      turn.owner.memberWakes();
+    }
     List<Sequel> due = List.copyOf(sequels);
     sequels.clear();
     due.forEach(sequel -> sequel.follow(failure));
@@ -197,6 +249,7 @@ public final class Round {
 
   void giveUp(String reason) {
     abandoned = reason;
+    launch.abandon(reason);
     if (awaitingVerdict) {
       quit(reason);
     } else {
@@ -213,6 +266,7 @@ public final class Round {
 
   /** Ends all that depends on other ranks, which can no longer be reached. */
   void cutOff(ClusterException cause) {
+    launch.cutOff(cause);
     endShipment(cause);
     fail(cause);
   }
@@ -235,7 +289,7 @@ public final class Round {
     } catch (RuntimeException | Error e) {
       ClusterException cause = new ClusterException(title + " broke off: " + e, e);
       endShipment(cause);
-      if (team.roster.ranks.size() > 1) {
+      if (team.spansRanks()) {
         // The other ranks are inside an operation that cannot be withdrawn.
         teams.fail(cause);
       }
@@ -249,7 +303,7 @@ public final class Round {
       quit("waited " + inWords(timeoutNanos) + ", which is its collective-timeout");
     } else if (warnAfterNanos > 0 && waitedNanos >= warnAfterNanos) {
       warnAfterNanos = 2 * waitedNanos;
-      String line = "%s has waited %s for %s".formatted(title, inWords(waitedNanos), missing());
+      String line = "%s has waited %s for %s".formatted(title, inWords(waitedNanos), missing);
       teams.loop.announce(() -> LOG.log(Level.WARNING, line));
     }
   }
@@ -261,19 +315,17 @@ public final class Round {
 
   private void endShipment(@Nullable ClusterException cause) {
     shipment = null;
-    teams.loop.announce(
-        () -> {
-          var _ = cause == null ? shipped.complete(true) : shipped.fail(cause);
-        });
+    teams.loop.settle(shipped, true, cause);
     endIfIdle();
   }
 
-  private void endIfIdle() {
+  void endIfIdle() {
     boolean wanted = present.get() > 0 && abandoned == null;
-    if (!over && !wanted && !awaitingVerdict && shipment == null) {
+    if (!over && !wanted && !awaitingVerdict && shipment == null && launch.isEmpty()) {
       over = true;
       teams.exit(this);
       teams.loop.announce(() -> teams.turns.release(turn));
+      teams.loop.settle(ended, true, null);
     }
   }
 }

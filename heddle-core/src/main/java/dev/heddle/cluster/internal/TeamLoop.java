@@ -81,6 +81,14 @@ final class TeamLoop implements ProgressSource {
     news.add(action);
   }
 
+  /** Ends a value outside the loop, with the failure if there is one. For steps. */
+  <T> void settle(AsyncValue<T> value, T result, @Nullable Throwable failure) {
+    announce(
+        () -> {
+          var _ = failure == null ? value.complete(result) : value.fail(failure);
+        });
+  }
+
   /**
    * Runs a step, and polls on the calling thread until the loop has nothing left to do, whatever
    * interrupts come.

@@ -36,6 +36,17 @@ public final class Teams implements AutoCloseable {
    */
   public record Limits(Duration watchdog, Duration timeout) {}
 
+  /**
+   * Counts the ballots and verdicts of a graph's collectives, so that the graph's ranks do not take
+   * it for stalled while one is on its way.
+   */
+  public interface Ledger {
+    void sent(long graph);
+
+    /** Follows all that the notice has set off. The graph may not be open on this rank. */
+    void handled(long graph);
+  }
+
   final int rank;
   final int ranks;
   final Limits limits;
@@ -43,7 +54,8 @@ public final class Teams implements AutoCloseable {
   final Turns turns = new Turns();
   final @Nullable Messenger messenger;
   private final @Nullable Transport transport;
-  private final Pool pool;
+  final Pool pool;
+  private final @Nullable Ledger ledger;
   private final Supplier<List<DeviceContext>> devices;
 
   // Guarded by this object's lock. Only teams with a local member are kept.
@@ -72,7 +84,9 @@ public final class Teams implements AutoCloseable {
       @Nullable Transport transport,
       Pool pool,
       Supplier<List<DeviceContext>> devices,
-      Limits limits) {
+      Limits limits,
+      @Nullable Ledger ledger) {
+    this.ledger = ledger;
     this.messenger = messenger;
     this.transport = transport;
     this.pool = pool;
@@ -134,7 +148,7 @@ public final class Teams implements AutoCloseable {
    *
    * @throws DeviceException if the runtime has no such device
    */
-  public int deviceIndexOf(Place member) {
+  int deviceIndexOf(Place member) {
     int count = devices.get().size();
     int turn = transport == null ? 0 : transport.hostRanks().indexOf(rank);
     int index = member.deviceIndex().orElse(turn % Math.max(1, count));
@@ -241,6 +255,9 @@ public final class Teams implements AutoCloseable {
 
   void send(int target, Notice notice, MemorySegment bytes) {
     if (fatal == null) {
+      if (ledger != null && isCounted(notice)) {
+        ledger.sent(notice.key().graph());
+      }
       post.send(target, notice, bytes);
     }
   }
@@ -263,10 +280,20 @@ public final class Teams implements AutoCloseable {
         }
         Round round = rounds.get(key);
         if (round != null) {
-          round.read(notice);
+          round.read(notice, bytes);
         }
       }
     }
+    if (ledger != null && isCounted(notice)) {
+      ledger.handled(key.graph());
+    }
+  }
+
+  private static boolean isCounted(Notice notice) {
+    return notice.key().graph() >= 0
+        && (notice instanceof Notice.Ballot
+            || notice instanceof Notice.Consent
+            || notice instanceof Notice.Refusal);
   }
 
   /** Answers once this rank has closed. An answer for a vote that is over does no harm. */

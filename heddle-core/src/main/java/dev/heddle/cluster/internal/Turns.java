@@ -23,11 +23,22 @@ final class Turns {
     /** Ends when the earlier collectives on the same resources have. */
     final AsyncValue<?> begun;
 
+    /** Ends when those of other owners have, or is null if there are none. */
+    final @Nullable AsyncValue<?> others;
+
+    final Round.Owner owner;
     private final AsyncValue<Boolean> over = AsyncValue.pending();
 
-    private Turn(List<?> resources, List<AsyncValue<Boolean>> earlier) {
+    private Turn(Round.Owner owner, List<?> resources, List<Turn> earlier) {
+      this.owner = owner;
       this.resources = resources;
-      begun = AsyncValue.allOf(earlier);
+      begun = endOf(earlier);
+      List<Turn> foreign = earlier.stream().filter(turn -> !turn.owner.equals(owner)).toList();
+      others = foreign.isEmpty() ? null : endOf(foreign);
+    }
+
+    private static AsyncValue<?> endOf(List<Turn> turns) {
+      return AsyncValue.allOf(turns.stream().map(turn -> turn.over).toList());
     }
   }
 
@@ -40,8 +51,8 @@ final class Turns {
    * @param acrossRanks whether other ranks depend on the order
    * @throws IllegalStateException if the order would be that of a race between threads
    */
-  synchronized Turn take(List<?> resources, boolean acrossRanks) {
-    List<AsyncValue<Boolean>> earlier = new ArrayList<>();
+  synchronized Turn take(Round.Owner owner, List<?> resources, boolean acrossRanks) {
+    List<Turn> earlier = new ArrayList<>();
     for (Object resource : resources) {
       Turn before = last.get(resource);
       if (before == null) {
@@ -53,9 +64,9 @@ final class Turns {
             "Another thread, %s, has an unfinished collective on %s, and other ranks' threads could come in the other order"
                 .formatted(other.getName(), resource));
       }
-      earlier.add(before.over);
+      earlier.add(before);
     }
-    Turn turn = new Turn(resources, earlier);
+    Turn turn = new Turn(owner, resources, earlier);
     resources.forEach(resource -> last.put(resource, turn));
     return turn;
   }

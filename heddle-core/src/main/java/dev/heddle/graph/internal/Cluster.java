@@ -5,6 +5,7 @@ import dev.heddle.cluster.internal.MessageType;
 import dev.heddle.cluster.internal.Messenger;
 import dev.heddle.cluster.internal.Payload;
 import dev.heddle.cluster.internal.Ranks;
+import dev.heddle.cluster.internal.Teams;
 import dev.heddle.cluster.internal.WireCodec;
 import dev.heddle.data.internal.Places;
 import java.lang.foreign.MemorySegment;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * What the graphs of one of several ranks share. It passes each note to its graph's {@link
  * Exchange}, and keeps the notes of a graph that this rank has yet to open.
  */
-final class Cluster {
+final class Cluster implements Teams.Ledger {
   /** How many children a rank has in the tree that control notes follow. */
   private static final int CHILDREN = 4;
 
@@ -73,6 +74,7 @@ final class Cluster {
   // Written under this monitor.
   private final Map<Long, Exchange> open = new ConcurrentHashMap<>();
   private final Map<Long, List<Early>> early = new HashMap<>();
+  private final Map<Long, Long> earlyBallots = new HashMap<>();
   private long opened;
   private boolean leaving;
   private @Nullable ClusterException failure;
@@ -225,6 +227,7 @@ final class Cluster {
       exchange.id = opened++;
       open.put(exchange.id, exchange);
       waiting = Objects.requireNonNullElse(early.remove(exchange.id), List.of());
+      exchange.ended.addAndGet(Objects.requireNonNullElse(earlyBallots.remove(exchange.id), 0L));
       broken = failure;
       absent = exchange.id >= abandonedFrom ? abandonedBy : Places.ANY;
     }
@@ -234,6 +237,24 @@ final class Cluster {
     waiting.forEach(note -> exchange.accept(note.source, note.note, note.payload));
     if (absent != Places.ANY) {
       exchange.abandonedBy(absent);
+    }
+  }
+
+  @Override
+  public void sent(long graph) {
+    Exchange exchange = open.get(graph);
+    if (exchange != null) {
+      exchange.begun.incrementAndGet();
+    }
+  }
+
+  @Override
+  public synchronized void handled(long graph) {
+    Exchange exchange = open.get(graph);
+    if (exchange != null) {
+      exchange.ended.incrementAndGet();
+    } else if (graph >= opened) {
+      earlyBallots.merge(graph, 1L, Long::sum);
     }
   }
 

@@ -48,7 +48,7 @@ final class Diagnosis {
             .map(Diagnosis::lacks)
             .toList();
     int stuck = Math.max(graph.activity.unfinishedOfUser(), lines.size());
-    return lines.isEmpty() ? "" : list(lines, stuck);
+    return (lines.isEmpty() ? "" : list(lines, stuck)) + graph.collectives.describe();
   }
 
   private static String lacks(TaskNode task) {

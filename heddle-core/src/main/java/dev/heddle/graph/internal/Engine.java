@@ -1,6 +1,7 @@
 package dev.heddle.graph.internal;
 
 import dev.heddle.cluster.internal.Ranks;
+import dev.heddle.cluster.internal.Teams;
 import dev.heddle.data.internal.DeviceData;
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.HostMemory;
@@ -85,6 +86,11 @@ public final class Engine {
     this.window = window;
     this.watchdogNanos = TimeUnit.NANOSECONDS.convert(watchdog);
     this.memoryLimit = buffers.limitBytes();
+  }
+
+  /** Returns what counts the votes of graphs that span ranks, if there can be any. */
+  public Teams.@Nullable Ledger ledger() {
+    return cluster;
   }
 
   public HostMemory memory() {

@@ -55,7 +55,8 @@ final class Execution {
     if (needsMemory && !reserve(runner, task)) {
       return false;
     }
-    return !task.graph.engine.places.devicesAreOpen() || !Transit.begin(runner, task);
+    return (!task.graph.engine.places.devicesAreOpen() && task.member() == null)
+        || !Transit.begin(runner, task);
   }
 
   /** Reserves every buffer that the task needs, or none. */

@@ -30,6 +30,9 @@ final class Extras {
 
   boolean mayUseReserve;
 
+  /** Set if the task is part of a collective. */
+  @Nullable Member member;
+
   /** How often memory that seemed to fit was refused. */
   byte oddRefusals;
 

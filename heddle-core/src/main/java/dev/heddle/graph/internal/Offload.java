@@ -87,7 +87,11 @@ final class Offload {
         shapes[i] = readOnly ? Marker.READABLE : Marker.WRITABLE;
       }
     }
-    KernelSignature.of(kernel).check(shapes);
+    if (task.member() == null) {
+      KernelSignature.of(kernel).check(shapes);
+    } else {
+      KernelSignature.of(kernel).checkCollective(shapes);
+    }
     this.kernel = kernel;
     this.grid = Objects.requireNonNull(grid, "grid");
     this.arguments = copied;
@@ -260,8 +264,11 @@ final class Offload {
   private AsyncValue<Long> run(DeviceContext context) {
     task.graph.throwIfEnded();
     Kernel code = kernel;
+    Member member = task.member();
     if (code == null) {
-      return context.launch(this::runLaunchBody);
+      return member == null
+          ? context.launch(this::runLaunchBody)
+          : member.agree("a launch").flatMap(_ -> context.launch(this::runLaunchBody));
     }
     Object[] actual = arguments.clone();
     for (int i = 0; i < actual.length; i++) {
@@ -271,6 +278,9 @@ final class Offload {
     }
     ranResident = resident && context.willRunResident(code);
     Grid threads = Objects.requireNonNull(grid);
+    if (member != null) {
+      return member.launch(context, code, threads, actual);
+    }
     return resident
         ? context.runResident(code, threads, actual)
         : context.launch(code, threads, actual);

@@ -41,6 +41,7 @@ public final class OpenGraph extends Store implements Graph {
   final Failures failures;
   final Parcels parcels = new Parcels(this);
   final Outside outside = new Outside(this, activity);
+  final Collectives collectives = new Collectives(this);
   final Waits waits;
   final Submitter submitter;
   final Backlogs backlogs;
@@ -337,6 +338,7 @@ public final class OpenGraph extends Store implements Graph {
     }
     activity.signal();
     withdrawReservations();
+    collectives.abandon();
     if (exchange != null) {
       exchange.giveUp();
     }
@@ -345,6 +347,7 @@ public final class OpenGraph extends Store implements Graph {
 
   /** Waits until neither a body nor a transfer uses the memory of a graph that has ended. */
   void awaitStillness() {
+    collectives.awaitAbandoned();
     activity.awaitRunners(outside);
     if (exchange != null) {
       exchange.awaitTransfers();
@@ -373,13 +376,15 @@ public final class OpenGraph extends Store implements Graph {
 
   void checkDeadline() {
     if (timeout != null && System.nanoTime() - deadlineNanos >= 0) {
-      end(() -> new GraphTimeoutException("The graph did not finish within " + timeout));
+      String report = "The graph did not finish within " + timeout + collectives.describe();
+      end(() -> new GraphTimeoutException(report));
     }
   }
 
   @Override
   public void cancel() {
-    end(() -> new GraphCancelledException("The graph was cancelled"));
+    String report = "The graph was cancelled" + collectives.describe();
+    end(() -> new GraphCancelledException(report));
   }
 
   @Override

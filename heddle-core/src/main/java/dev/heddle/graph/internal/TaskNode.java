@@ -1,5 +1,6 @@
 package dev.heddle.graph.internal;
 
+import dev.heddle.cluster.Team;
 import dev.heddle.data.Parcel;
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.Places;
@@ -17,6 +18,7 @@ import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Worker;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
@@ -172,6 +174,15 @@ public final class TaskNode implements Task, Job {
     return describe(() -> offload().resident = true);
   }
 
+  @Override
+  public Task blockTeams(List<Team> teams) {
+    return describe(() -> Member.of(this).setBlockTeams(teams));
+  }
+
+  @Nullable Member member() {
+    return extras == null ? null : extras.member;
+  }
+
   private Offload offload() {
     if (offload == null) {
       offload = new Offload(this);
@@ -270,6 +281,8 @@ public final class TaskNode implements Task, Job {
     if (isKeyed()) {
       // Its space links it when the definition has returned, so one that throws leaves no task.
       submitted = true;
+    } else if (member() != null) {
+      Member.of(this).described = true;
     } else {
       graph.submitter.submit(this);
     }

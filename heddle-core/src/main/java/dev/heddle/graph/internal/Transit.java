@@ -1,5 +1,6 @@
 package dev.heddle.graph.internal;
 
+import dev.heddle.data.internal.Places;
 import dev.heddle.queue.AsyncValue;
 import dev.heddle.queue.internal.Job;
 import dev.heddle.queue.internal.Pool;
@@ -24,6 +25,12 @@ final class Transit implements Job {
 
   /** Starts what an admitted task waits for, and returns false if there is nothing. */
   static boolean begin(Runner runner, TaskNode task) {
+    if (task.member() != null) {
+      // Attached first, since a member may begin to rest at once.
+      task.graph.activity.attach();
+      start(task).whenDone((_, thrown) -> new Transit(task, thrown).queue());
+      return true;
+    }
     AsyncValue<?> awaited = start(task);
     if (awaited.isDone()
         || task.lane() == TaskNode.Lane.BLOCKING
@@ -44,9 +51,14 @@ final class Transit implements Job {
   private static AsyncValue<?> start(TaskNode task) {
     try {
       Offload offload = task.offload;
-      return offload != null && offload.isOnDevice()
-          ? offload.start()
-          : Staging.toHost(task.graph.engine.places.deviceData(), task);
+      if (offload != null && offload.isOnDevice()) {
+        return offload.start();
+      }
+      Places places = task.graph.engine.places;
+      AsyncValue<?> fetched =
+          places.devicesAreOpen() ? Staging.toHost(places.deviceData(), task) : AsyncValue.of(true);
+      Member member = task.member();
+      return member == null ? fetched : fetched.flatMap(_ -> member.runOnHost());
     } catch (RuntimeException refused) {
       return AsyncValue.failed(refused);
     }
@@ -98,7 +110,7 @@ final class Transit implements Job {
     runner.running = task;
     if (thrown == null && task.graph.hasEnded()) {
       thrown = task.graph.whyEnded();
-    } else if (thrown == null && !task.isOnDevice()) {
+    } else if (thrown == null && !task.isOnDevice() && !Member.carriesCargo(task)) {
       thrown = Execution.runBody(runner, task);
     }
     Execution.conclude(runner, task, thrown);
