@@ -32,6 +32,12 @@
       <groupId>dev.heddle</groupId>
       <artifactId>heddle-testkit-device</artifactId>
     </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>2.22.3</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the native components and benchmark peers that the full check uses: CUDA's from
-# conda-forge into the checkout, and the others from Debian's packages.
+# Installs the native components and benchmark peers that the full check uses: CUDA's and Biome
+# from conda-forge into the checkout, and the others from Debian's packages.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
@@ -15,6 +15,10 @@ if [[ ! -e $cuda/complete ]]; then
   touch "$cuda/complete"
 fi
 
+if [[ ! -x $root/.toolchain/biome/bin/biome ]]; then
+  from_conda_forge "$root/.toolchain/biome" biome=2.4.10
+fi
+
 packages=(
   libopenblas0 libmetis5                                    # the solver's optional libraries
   g++ pkg-config libsuitesparse-dev libstarpu-dev libtbb-dev # the benchmarks' peers
@@ -23,6 +27,7 @@ packages=(
   libopenmpi-dev libmpich-dev                               # their headers, for the benchmarks' peers
   bzip2                                                     # unpacks the topology snapshots
   qemu-system-x86 busybox-static cpio                       # the emulated two-node machine
+  chromium graphviz                                         # show a trace's report and graph
   shellcheck
 )
 

@@ -4,6 +4,7 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module dev.heddle.core {
   requires static transitive org.jspecify;
+  requires static jdk.jfr;
   requires org.jctools.core.jdk11;
 
   exports dev.heddle;

@@ -9,6 +9,8 @@ import dev.heddle.graph.GraphMismatchException;
 import dev.heddle.machine.Settings;
 import dev.heddle.machine.Topology;
 import dev.heddle.machine.internal.Host;
+import dev.heddle.trace.internal.Part;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -18,6 +20,7 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
 /** One run of a program on ranks that are threads of this process. */
@@ -29,6 +32,8 @@ final class InProcessJob<T extends @Nullable Object> {
   private final Codecs codecs;
   private final Heddle.RankProgram<T> program;
   private final Queue<Throwable> failures = new ConcurrentLinkedQueue<>();
+  private final List<TraceFiles> traceFiles = new CopyOnWriteArrayList<>();
+  private final List<Part> traceParts = new CopyOnWriteArrayList<>();
   private final CompletableFuture<ClusterException> aborted = new CompletableFuture<>();
 
   InProcessJob(Settings settings, Codecs codecs, Heddle.RankProgram<T> program) {
@@ -54,6 +59,11 @@ final class InProcessJob<T extends @Nullable Object> {
       fail("rank " + threads.size(), noThread);
     }
     join(threads);
+    try {
+      traceFiles.forEach(TraceFiles::writeShared);
+    } catch (UncheckedIOException unwritten) {
+      failures.add(unwritten);
+    }
     if (!failures.isEmpty()) {
       throw rootCause();
     }
@@ -64,6 +74,8 @@ final class InProcessJob<T extends @Nullable Object> {
     String who = "rank " + transport.rank();
     Topology share = Host.topology().share(transport.rank(), transport.size());
     try (LocalRuntime runtime = LocalRuntime.start(settings, codecs, share, transport)) {
+      runtime.traceFiles.share(traceParts);
+      traceFiles.add(runtime.traceFiles);
       var _ = aborted.thenAccept(runtime::abort);
       try {
         results.set(transport.rank(), program.run(runtime));

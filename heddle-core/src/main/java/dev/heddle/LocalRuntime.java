@@ -27,6 +27,7 @@ import dev.heddle.memory.internal.BufferPool;
 import dev.heddle.queue.WorkQueue;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.trace.Trace;
+import dev.heddle.trace.internal.Flight;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -53,7 +54,7 @@ final class LocalRuntime extends Store implements Heddle {
   private final @Nullable Ranks ranks;
   private final Teams teams;
   private final Tracing tracing;
-  private final TraceFiles traceFiles;
+  final TraceFiles traceFiles;
 
   /** The donating thread's alone. */
   private @Nullable ThreadBinding donorBinding;
@@ -114,6 +115,7 @@ final class LocalRuntime extends Store implements Heddle {
         var _ = runtime.devices();
       }
       runtime.keepDonorOn(share, settings);
+      runtime.engine.joinFlightRecorder(runtime.rank(), runtime::counters);
       runtime.traceFiles.start(runtime.tracing);
     } catch (RuntimeException | Error e) {
       runtime.abort(e);
@@ -165,7 +167,7 @@ final class LocalRuntime extends Store implements Heddle {
             engine.ledger());
     TracedPlaces traced = new TracedPlaces(engine.memory());
     Tracing tracing =
-        new Tracing(ranks, rankTimeout, pool.workers(), traceBytes, traced, pool::setRecorder);
+        new Tracing(ranks, rankTimeout, pool.workers(), traceBytes, traced, engine::trace);
     return new LocalRuntime(queue, engine, ranks, teams, tracing, traceFiles);
   }
 
@@ -294,6 +296,13 @@ final class LocalRuntime extends Store implements Heddle {
         buffers.peakBytes(),
         engine.messagesSent(),
         engine.bytesSent());
+  }
+
+  private Flight.Counters counters() {
+    Statistics now = statistics();
+    long onDevices = now.launchTasks() + now.residentTasks();
+    return new Flight.Counters(
+        now.tasks(), onDevices, now.evictions(), now.usedBytes(), now.peakBytes());
   }
 
   @Override

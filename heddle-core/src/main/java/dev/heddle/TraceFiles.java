@@ -8,6 +8,9 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +30,7 @@ final class TraceFiles implements AutoCloseable {
   // Guarded by this monitor.
   private Tracing.@Nullable Session session;
   private @Nullable Part own;
+  private @Nullable List<Part> shared;
 
   TraceFiles(Settings settings, int rank) {
     this.json = settings.get("trace").map(Path::of).orElse(null);
@@ -76,16 +80,22 @@ final class TraceFiles implements AutoCloseable {
     }
   }
 
+  /**
+   * Has the part go to a list that the ranks of one process share, and not through messages, which
+   * end when one of them throws. Closing then writes nothing; {@link #writeShared} does.
+   */
+  synchronized void share(List<Part> parts) {
+    shared = parts;
+  }
+
   /** Ends the recording, while messages can still be sent. */
-  void stop() {
-    Tracing.Session running;
-    synchronized (this) {
-      running = own == null ? session : null;
-    }
-    if (running != null) {
-      Part part = running.stop();
-      synchronized (this) {
-        own = part;
+  synchronized void stop() {
+    if (session != null && own == null) {
+      own = session.stop();
+      if (shared != null) {
+        shared.add(own);
+      } else {
+        session.deliver(own);
       }
     }
   }
@@ -93,24 +103,37 @@ final class TraceFiles implements AutoCloseable {
   /** Writes the files, once the messenger has closed and so every part that will come is here. */
   @Override
   public synchronized void close() {
-    Tracing.Session ended = session;
     Part part = own;
-    session = null;
-    own = null;
-    if (ended != null && writes) {
-      try {
-        write(part == null ? ended.cutShort() : ended.gather(part, false));
-      } finally {
-        WholeFile.changeHooks(() -> Runtime.getRuntime().removeShutdownHook(onShutdown));
-      }
+    if (shared == null && part != null) {
+      end(ended -> ended.gather(part, false));
     }
   }
 
-  private void writeWhatThereIs() {
+  /** Writes the files, once all the ranks that {@link #share} have closed. */
+  synchronized void writeShared() {
+    end(ended -> ended.join(List.copyOf(Objects.requireNonNull(shared)), List.of()));
+  }
+
+  private synchronized void writeWhatThereIs() {
+    String omission =
+        "The process ended before the runtime was closed, so running tasks and any other ranks are missing.";
     try {
-      close();
+      end(ended -> ended.join(List.of(own != null ? own : ended.stop()), List.of(omission)));
     } catch (UncheckedIOException e) {
       System.getLogger("dev.heddle").log(System.Logger.Level.WARNING, e.getMessage());
+    }
+  }
+
+  private void end(Function<Tracing.Session, Trace> trace) {
+    Tracing.Session ended = session;
+    session = null;
+    try {
+      if (ended != null && writes) {
+        write(trace.apply(ended));
+      }
+    } finally {
+      own = null;
+      WholeFile.changeHooks(() -> Runtime.getRuntime().removeShutdownHook(onShutdown));
     }
   }
 

@@ -44,30 +44,24 @@ final class Tracing {
       source.readMemory(Recorder.NONE);
     }
 
-    /** Ends the recording, and returns this rank's part, which it also sends to rank 0. */
+    /** Ends the recording, and returns this rank's part, on its own clock. */
     Part stop() {
       source.readMemory(Recorder.NONE);
       release();
+      return new Part(rank, Clock.SAME, source.since(startNanos));
+    }
+
+    /** Sends this rank's part to rank 0, unless this is rank 0 or cannot reach it. */
+    void deliver(Part own) {
       Clock clock = firstSurvey == null ? null : fit(firstSurvey);
-      Part part = new Part(rank, Objects.requireNonNullElse(clock, Clock.SAME), events());
       if (clock != null) {
-        Objects.requireNonNull(exchange).deliver(number, part);
+        Objects.requireNonNull(exchange).deliver(number, new Part(rank, clock, own.events()));
       }
-      return part;
     }
 
-    private byte[] events() {
-      return source.since(startNanos);
-    }
-
-    /** Returns this rank's events so far, for a process that is ending. */
-    Trace cutShort() {
-      return new RecordedTrace(
-          ranks,
-          List.of(new Part(rank, Clock.SAME, events())),
-          List.of(
-              "The process ended before the runtime was closed, so running tasks%s are missing."
-                  .formatted(ranks > 1 ? " and the other ranks" : "")));
+    /** Returns a trace of these parts alone. */
+    Trace join(List<Part> parts, List<String> omissions) {
+      return new RecordedTrace(ranks, parts, omissions);
     }
 
     /** Returns the trace: on rank 0, with the other ranks' parts, for which it may wait. */
@@ -87,7 +81,7 @@ final class Tracing {
       if (rank != 0) {
         omissions.add("This is rank %d alone; rank 0 has all ranks.".formatted(rank));
       }
-      return new RecordedTrace(ranks, parts, omissions);
+      return join(parts, omissions);
     }
   }
 
@@ -165,7 +159,9 @@ final class Tracing {
     if (session == null) {
       throw new IllegalStateException("There is no trace to stop: call startTrace first");
     }
-    return session.gather(session.stop(), true);
+    Part own = session.stop();
+    session.deliver(own);
+    return session.gather(own, true);
   }
 
   private synchronized Session start(int number) {

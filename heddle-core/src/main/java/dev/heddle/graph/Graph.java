@@ -10,9 +10,11 @@ import dev.heddle.graph.internal.Collectives;
 import dev.heddle.graph.internal.Movements;
 import dev.heddle.graph.internal.OpenGraph;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.IntFunction;
 
 /**
@@ -182,6 +184,16 @@ public sealed interface Graph extends Scope permits OpenGraph {
    * unfinished, so close when the future is done.
    */
   CompletableFuture<Void> future();
+
+  /**
+   * Tells a listener once each period how many of the tasks from here on have finished on this
+   * rank, and a last time before {@link #close} returns. The calls come one after another, on a
+   * thread of their own, and may {@link #cancel}. A listener that throws is logged and dropped.
+   *
+   * @throws IllegalArgumentException if the period isn't positive
+   * @throws IllegalStateException if the graph already has a listener
+   */
+  void onProgress(Duration period, Consumer<? super Progress> listener);
 
   /**
    * Ends the graph early: tasks that haven't started never will, blocking ones are interrupted, and

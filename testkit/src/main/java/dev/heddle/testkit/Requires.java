@@ -1,7 +1,10 @@
 package dev.heddle.testkit;
 
+import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Optional;
 import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Assumptions;
 
@@ -25,6 +28,17 @@ public final class Requires {
   public static void fullCheck() {
     Assumptions.assumeTrue(
         Boolean.getBoolean("heddle.test.require-all"), "slow: ./check --all runs it");
+  }
+
+  /** Returns a program on the {@code PATH}; {@code what} names it and how to get it. */
+  public static Path program(String name, String what) {
+    Optional<Path> found =
+        Arrays.stream(System.getenv().getOrDefault("PATH", "").split(File.pathSeparator))
+            .map(folder -> Path.of(folder, name))
+            .filter(Files::isExecutable)
+            .findFirst();
+    component(found.isPresent(), what);
+    return found.orElseThrow();
   }
 
   /**

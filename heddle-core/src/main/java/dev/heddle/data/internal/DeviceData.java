@@ -54,8 +54,9 @@ public final class DeviceData {
     return evictions;
   }
 
-  void countEviction() {
+  void countEviction(Replica victim) {
     evictions++;
+    devices.traceEviction(victim.device, victim.buffer.byteSize());
   }
 
   /** Makes a change under the monitor, lets waiting reservations go on, and does what is left. */

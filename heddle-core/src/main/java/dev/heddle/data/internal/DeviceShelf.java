@@ -232,7 +232,7 @@ final class DeviceShelf {
     for (Replica victim : victims) {
       if (victim.of.hostIsCurrent) {
         drop(victim);
-        data.countEviction();
+        data.countEviction(victim);
         freed = true;
       } else {
         writeBackAndEvict(victim, afterwards);
@@ -257,7 +257,7 @@ final class DeviceShelf {
                           copyPins--;
                           if (victim.pins == 1 && !victim.dropped && victim.of.hostIsCurrent) {
                             drop(victim);
-                            data.countEviction();
+                            data.countEviction(victim);
                           }
                           unpin(victim);
                           if (failure != null) {

@@ -5,6 +5,7 @@ import dev.heddle.data.Parcel;
 import dev.heddle.machine.Place;
 import dev.heddle.memory.internal.Buffer;
 import dev.heddle.queue.internal.Handles;
+import dev.heddle.trace.internal.Recorder;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Objects;
@@ -29,6 +30,8 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
 
   private static final VarHandle ORDERING =
       Handles.field(MethodHandles.lookup(), "ordering", Object.class);
+  private static final VarHandle TRACE_ID =
+      Handles.field(MethodHandles.lookup(), "traceId", int.class);
 
   /**
    * What the parcels of one space share.
@@ -59,6 +62,9 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
 
   /** The engine's state for a parcel of a graph's own scope. */
   private volatile @Nullable Object ordering;
+
+  /** 0 until a traced task has used the parcel; then set once. */
+  private volatile int traceId;
 
   // Guarded by the scope's monitor: the open graphs that use a shared parcel.
   int readingGraphs;
@@ -116,6 +122,14 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
   /** Returns the owner's NUMA node, or {@link Places#ANY}. */
   public final int node() {
     return owner == null ? Places.ANY : owner.nodeId().orElse(Places.ANY);
+  }
+
+  /** Returns what stands for it in traces. */
+  public final int traceId(Recorder recorder, int worker) {
+    if (traceId == 0) {
+      TRACE_ID.compareAndSet(this, 0, recorder.nextId(worker));
+    }
+    return traceId;
   }
 
   public final boolean isOnce() {

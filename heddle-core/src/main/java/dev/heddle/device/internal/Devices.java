@@ -12,6 +12,7 @@ import dev.heddle.machine.Topology;
 import dev.heddle.machine.internal.Notices;
 import dev.heddle.queue.AsyncValue;
 import dev.heddle.queue.internal.Pool;
+import dev.heddle.trace.internal.Recorder;
 import java.lang.System.Logger.Level;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -40,6 +41,7 @@ public final class Devices implements AutoCloseable {
   private final List<OpenDevice> devices = new ArrayList<>();
   private final List<DeviceContext> all;
   private final List<String> notes = new ArrayList<>();
+  private final Pool pool;
   private final Duration watchdog;
   private final DeviceCopies copies;
 
@@ -48,6 +50,7 @@ public final class Devices implements AutoCloseable {
 
   private Devices(
       String backend, List<Driver> drivers, Settings settings, Pool pool, Topology topology) {
+    this.pool = pool;
     drivers.forEach(resources::push);
     try {
       watchdog = settings.getDuration("watchdog").orElse(WATCHDOG);
@@ -173,6 +176,14 @@ public final class Devices implements AutoCloseable {
    */
   public AsyncValue<@Nullable Void> copy(Transfer transfer, Region source, Region target) {
     return copies.start(transfer, source, target);
+  }
+
+  /** Tells the trace, if there is one, that a replica had to leave a device. */
+  public void traceEviction(int device, long bytes) {
+    Recorder recorder = pool.recorder();
+    if (recorder != null) {
+      recorder.evicted(device, bytes);
+    }
   }
 
   /**

@@ -43,6 +43,9 @@ final class Arrival extends Version {
   /** Written before this is produced. */
   Payload payload = NO_PAYLOAD;
 
+  /** Written before this is produced; it tells a trace which transfer this was. */
+  Notes.@Nullable Note note;
+
   Arrival(int source, long check, boolean bare) {
     super(0);
     this.source = source;
@@ -56,7 +59,8 @@ final class Arrival extends Version {
     }
   }
 
-  void arrive(Runner runner, Payload contents, @Nullable RemoteFailure failed) {
+  void arrive(Runner runner, Notes.Note news, Payload contents, @Nullable RemoteFailure failed) {
+    note = news;
     if (bare || failed != null) {
       runner.graph.exchange().discard(contents);
     } else {

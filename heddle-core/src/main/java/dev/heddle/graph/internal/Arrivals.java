@@ -51,7 +51,7 @@ final class Arrivals {
     if (news.source != arrival.source || news.data.check() != arrival.check) {
       exchange.inquiry.complain();
     } else {
-      arrival.arrive(runner, news.payload, news.data.failure());
+      arrival.arrive(runner, news.data, news.payload, news.data.failure());
     }
   }
 }

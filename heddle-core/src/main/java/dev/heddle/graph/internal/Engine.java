@@ -14,6 +14,8 @@ import dev.heddle.memory.internal.Buffer;
 import dev.heddle.memory.internal.BufferPool;
 import dev.heddle.queue.WorkQueue;
 import dev.heddle.queue.internal.Pool;
+import dev.heddle.trace.internal.Flight;
+import dev.heddle.trace.internal.Recorder;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -25,6 +27,7 @@ import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What the graphs of one runtime share. */
@@ -60,6 +63,9 @@ public final class Engine {
 
   final LongAdder launchTasks = new LongAdder();
   final LongAdder residentTasks = new LongAdder();
+
+  /** Set before the first graph opens. */
+  volatile Flight flight = Flight.NONE;
 
   // Written under this monitor.
   private volatile @Nullable Placer placer;
@@ -121,6 +127,7 @@ public final class Engine {
         graph.exchange.cluster.open(graph.exchange);
       }
       graph.setAlarm();
+      graph.watch.refresh();
       return graph;
     }
   }
@@ -129,6 +136,21 @@ public final class Engine {
     open.remove(graph);
     severalGraphs = open.size() > 1;
     tasksOfClosedGraphs += graph.activity.tasksRun();
+  }
+
+  /** Starts or ends the tracing of the pool and of the tasks that are made from now on. */
+  public void trace(@Nullable Recorder recorder) {
+    pool.setRecorder(recorder);
+    refreshWatches();
+  }
+
+  /** Sends events to the Flight Recorder whenever that records, until this engine stops. */
+  public void joinFlightRecorder(int rank, Supplier<Flight.Counters> counters) {
+    flight = Flight.open(rank, counters, this::refreshWatches);
+  }
+
+  private void refreshWatches() {
+    openGraphs().forEach(graph -> graph.watch.refresh());
   }
 
   boolean hasSeveralGraphs() {
@@ -221,5 +243,7 @@ public final class Engine {
       cluster.leave();
     }
     graphs.forEach(OpenGraph::awaitStillness);
+    graphs.forEach(graph -> graph.watch.endProgress());
+    flight.close();
   }
 }

@@ -6,6 +6,7 @@ import dev.heddle.device.DeviceException;
 import dev.heddle.machine.Place;
 import dev.heddle.memory.internal.Buffer;
 import dev.heddle.memory.internal.BufferPool;
+import dev.heddle.trace.internal.Recorder;
 import org.jspecify.annotations.Nullable;
 
 /** The steps that take one ready task to its end. */
@@ -41,6 +42,7 @@ final class Execution {
       if (!task.chore) {
         task.graph.failures.add(inherited);
       }
+      task.noteEnd(runner, inherited, true);
       finish(runner, task, inherited);
       return false;
     }
@@ -79,6 +81,7 @@ final class Execution {
         return false;
       }
       if (binding.buffer == null) {
+        task.note(Recorder.STARVED);
         task.graph.memoryQueue.park(task, rollBack(runner, task));
         return false;
       }
@@ -106,6 +109,7 @@ final class Execution {
   static @Nullable Throwable runBody(Runner runner, TaskNode task) {
     try {
       runner.running = task;
+      task.noteStart(runner.workerId);
       for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
         binding.open();
       }
@@ -162,6 +166,7 @@ final class Execution {
     if (task.offload != null && task.offload.isOnDevice()) {
       task.offload.count();
     }
+    task.noteEnd(runner, failure, false);
     finish(runner, task, failure);
   }
 

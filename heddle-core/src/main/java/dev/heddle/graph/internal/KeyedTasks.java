@@ -173,7 +173,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
 
   private void create(Runner runner, K key, long sequence, Origin origin) {
     Definition<K> defined = definition();
-    TaskNode task = new TaskNode(graph, name, keyType.cast(Objects.requireNonNull(key, "key")));
+    TaskNode task = TaskNode.of(graph, name, keyType.cast(Objects.requireNonNull(key, "key")));
     if (graph.hasEnded()) {
       return;
     }

@@ -241,11 +241,13 @@ final class Offload {
       }
       case PACK -> {
         step = Step.RUN;
+        task.noteStart(Places.ANY);
         yield run(data().devices().all().get(device));
       }
       case RUN, UNPACK -> {
         step = Step.UNPACK;
         workNanos = ended.resultNow() instanceof Long nanos ? nanos : -1;
+        task.noteDeviceTime(workNanos);
         yield unpack();
       }
     };

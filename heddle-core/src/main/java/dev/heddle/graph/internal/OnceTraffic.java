@@ -172,7 +172,7 @@ final class OnceTraffic {
   private <T> void receive(
       Runner runner, int source, Slot<T> slot, Notes.Once note, Payload payload) {
     Arrival arrival = new Arrival(source, 0, false);
-    arrival.arrive(runner, payload, note.failure());
+    arrival.arrive(runner, note, payload, note.failure());
     TaskNode task = Receiving.start(graph, slot, note.sequence());
     Receiving.into(task, arrival, new Output.OfOnce<>(task, slot, false));
     task.check();
@@ -237,7 +237,7 @@ final class OnceTraffic {
       forward(
           runner, copy.replica, Objects.checkIndex(note.argument(), exchange.cluster.size), name);
     } else if (note.step() == Step.CONTENTS) {
-      copy.arrival.arrive(runner, payload, note.failure());
+      copy.arrival.arrive(runner, note, payload, note.failure());
     }
     if (leaseEnds) {
       copy.replica.release(runner);

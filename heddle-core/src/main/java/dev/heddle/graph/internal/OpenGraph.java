@@ -14,6 +14,7 @@ import dev.heddle.graph.GraphCancelledException;
 import dev.heddle.graph.GraphException;
 import dev.heddle.graph.GraphMismatchException;
 import dev.heddle.graph.GraphTimeoutException;
+import dev.heddle.graph.Progress;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.TaskSpace;
 import java.lang.foreign.MemorySegment;
@@ -25,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +48,10 @@ public final class OpenGraph extends Store implements Graph {
   final Submitter submitter;
   final Backlogs backlogs;
   final MemoryQueue memoryQueue;
+  final Watch watch;
+
+  /** Whether its new tasks are {@link WatchedTask}s. Written by the {@link #watch}. */
+  volatile boolean watched;
 
   /** Null unless the graph spans several ranks. */
   final @Nullable Exchange exchange;
@@ -88,6 +94,7 @@ public final class OpenGraph extends Store implements Graph {
     this.submitter = new Submitter(this, engine.window);
     this.backlogs = new Backlogs(this, engine);
     this.memoryQueue = new MemoryQueue(this, engine, activity);
+    this.watch = new Watch(this);
     this.timeout = timeout;
     this.deadlineNanos = timeout == null ? Long.MAX_VALUE : System.nanoTime() + timeout.toNanos();
     this.exchange = cluster == null ? null : new Exchange(this, cluster);
@@ -382,6 +389,12 @@ public final class OpenGraph extends Store implements Graph {
   }
 
   @Override
+  public void onProgress(Duration period, Consumer<? super Progress> listener) {
+    checkMaySubmit();
+    watch.onProgress(period, listener);
+  }
+
+  @Override
   public void cancel() {
     String report = "The graph was cancelled" + collectives.describe();
     end(() -> new GraphCancelledException(report));
@@ -394,6 +407,7 @@ public final class OpenGraph extends Store implements Graph {
     if (owner != null && reentered) {
       throw reentry();
     }
+    Supplier<GraphException> endedEarly = ending;
     GraphException parted = exchange == null ? null : closeWithOtherRanks(exchange);
     end(OpenGraph::closedEarly);
     awaitStillness();
@@ -402,6 +416,7 @@ public final class OpenGraph extends Store implements Graph {
       if (!closed) {
         closed = true;
         activity.report(submitter.runner);
+        watch.close(endedEarly);
         try (Release _ = this::release) {
           if (ownedAndWell && !lastWaitThrew) {
             if (parted != null) {

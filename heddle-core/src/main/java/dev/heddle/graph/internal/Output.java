@@ -192,7 +192,7 @@ abstract class Output<T> extends Binding<T> {
   /** Writes a single-assignment parcel in the memory of another, as that one's last reader. */
   static final class Take<T> extends OfOnce<T> {
     // For a parcel whose home is elsewhere, these become its replica when the task is linked.
-    private Slot<T> from;
+    Slot<T> from;
     private Version fromCell;
     private final OnceTraffic.@Nullable Name remoteName;
 

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Moves the payload of an arrival into a task's output, once that has memory. */
 final class Receiving<T> extends Binding<Void> {
-  private final Arrival arrival;
+  final Arrival arrival;
   private final Output<T> output;
   private byte @Nullable [] encoded;
 

@@ -62,7 +62,9 @@ final class Sending<T> extends Binding<Void> {
     } else {
       payload = (MemorySegment) contents;
     }
-    exchange.send(task, target, note.apply(null), payload);
+    Notes.Note news = note.apply(null);
+    task.noteSend(target, news, payload.byteSize());
+    exchange.send(task, target, news, payload);
     sent = true;
   }
 

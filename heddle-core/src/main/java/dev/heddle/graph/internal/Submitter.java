@@ -53,7 +53,7 @@ final class Submitter {
     if (describing != null) {
       describedEarlier.add(describing);
     }
-    TaskNode task = new TaskNode(graph, name, key);
+    TaskNode task = TaskNode.of(graph, name, key);
     describing = task;
     return task;
   }

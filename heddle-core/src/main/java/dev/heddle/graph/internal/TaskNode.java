@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * A task: its description, and the count of what it waits for. One thread owns it at a time: its
  * author until it is linked, and then whoever ends its last wait or takes it from a queue.
  */
-public final class TaskNode implements Task, Job {
+public sealed class TaskNode implements Task, Job permits WatchedTask {
   private static final VarHandle PENDING =
       Handles.field(MethodHandles.lookup(), "pending", int.class);
   private static final VarHandle COMPLETION =
@@ -97,6 +97,10 @@ public final class TaskNode implements Task, Job {
     this.key = key;
   }
 
+  static TaskNode of(OpenGraph graph, String name, @Nullable Object key) {
+    return graph.watched ? WatchedTask.make(graph, name, key) : new TaskNode(graph, name, key);
+  }
+
   /** Starts a task of the engine's own, which is in no way to be kept waiting. */
   static TaskNode chore(OpenGraph graph, String name, Object key) {
     return chore(graph, name, key, graph.submitter.nextSequence());
@@ -104,7 +108,7 @@ public final class TaskNode implements Task, Job {
 
   /** Starts a chore on behalf of the task with this sequence number. Any thread. */
   static TaskNode chore(OpenGraph graph, String name, Object key, long sequence) {
-    TaskNode task = new TaskNode(graph, name, key);
+    TaskNode task = of(graph, name, key);
     task.chore = true;
     task.band = bandOf(Priority.HIGH);
     task.sequence = sequence;
@@ -350,6 +354,7 @@ public final class TaskNode implements Task, Job {
   void link(Runner runner) {
     submitted = true;
     runner.created(this);
+    noteLinking(runner);
     if (graph.engine.manyNodes) {
       Place where = extras != null && extras.place != null ? extras.place : ownersPlace();
       if (where != null) {
@@ -448,6 +453,7 @@ public final class TaskNode implements Task, Job {
   boolean putOff() {
     Runnable instead = extras == null ? null : extras.putOff;
     if (instead != null) {
+      notePutOff();
       extras().putOff = null;
       instead.run();
     }
@@ -490,6 +496,30 @@ public final class TaskNode implements Task, Job {
       }
     }
   }
+
+  // What a WatchedTask wants to know, in the order in which it happens.
+
+  /** Says that the body copies this many bytes. */
+  void noteCopy(long bytes) {}
+
+  void noteLinking(Runner runner) {}
+
+  /** Takes one of the {@link dev.heddle.trace.internal.Recorder}'s flags. */
+  void note(int flag) {}
+
+  /** Comes before the body, or before the work goes to the device. */
+  void noteStart(int worker) {}
+
+  /** Says that the task sends a note with this many bytes to a rank. */
+  void noteSend(int target, Notes.Note note, long bytes) {}
+
+  void notePutOff() {}
+
+  /** Comes when the device is done, with the time that it worked, or -1. */
+  void noteDeviceTime(long workNanos) {}
+
+  /** Comes before the outputs are produced, so whoever sees them finds the task in the trace. */
+  void noteEnd(Runner runner, @Nullable Failure failure, boolean skipped) {}
 
   Failure failure(Throwable cause) {
     return new Failure(name, key, sequence, cause);

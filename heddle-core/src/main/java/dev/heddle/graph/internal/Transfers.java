@@ -159,12 +159,12 @@ final class Transfers {
     }
     if (plan.byteCount() > LARGE_COPY_BYTES) {
       return copy(
-          graph.task("copy", to).blocking(),
+          describeCopy(to, plan.byteCount()).blocking(),
           from,
           to,
           (source, target) -> spread(plan, source, target));
     }
-    return copy(graph.task("copy", to), from, to, plan::run);
+    return copy(describeCopy(to, plan.byteCount()), from, to, plan::run);
   }
 
   /** Returns whether a copy goes to another rank, and leaves out enough to be worth packing. */
@@ -187,10 +187,16 @@ final class Transfers {
     pack.extras().rank = graph.parcels.chainOf(from).whereabouts().holder();
     pack.run(Use.read(from), Use.write(packed), packing::pack);
     try {
-      return copy(graph.task("copy", to), packed, to, packing::unpack);
+      return copy(describeCopy(to, packing.bytes()), packed, to, packing::unpack);
     } finally {
       graph.exchange().router.discard(graph.parcels.chainOf(packed));
     }
+  }
+
+  private Task describeCopy(Parcel<MemorySegment> to, long bytes) {
+    TaskNode task = (TaskNode) graph.task("copy", to);
+    task.noteCopy(bytes);
+    return task;
   }
 
   private static Task copy(

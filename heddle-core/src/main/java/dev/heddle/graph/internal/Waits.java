@@ -26,10 +26,17 @@ final class Waits {
   private static final int MEMORY_PATIENCE_TICKS = 60;
 
   private enum Goal {
-    ALL_FINISHED,
-    ROOM,
-    INLINE_TASK_READY,
-    ALL_RANKS_CLOSING
+    ALL_FINISHED("await"),
+    ROOM("wait for the window"),
+    INLINE_TASK_READY("wait for a parcel"),
+    ALL_RANKS_CLOSING("close");
+
+    /** What a trace calls the wait. */
+    final String label;
+
+    Goal(String label) {
+      this.label = label;
+    }
   }
 
   private enum Calm {
@@ -94,6 +101,7 @@ final class Waits {
     if (graph.exchange != null) {
       graph.exchange.termination.waitBegins(goal == Goal.ALL_FINISHED);
     }
+    long startNanos = System.nanoTime();
     Runner caller = thread.runner;
     if (caller != null) {
       caller.graph.outside.countBodyInGraph(1);
@@ -116,6 +124,7 @@ final class Waits {
       }
       graph.reentered = false;
       thread.awaited = null;
+      graph.watch.waited(goal.label, goal == Goal.ALL_FINISHED, startNanos);
     }
   }
 

@@ -16,7 +16,7 @@ final class Arrows {
     if (!(span instanceof TaskSpan task) || !isDrawn(task)) {
       return List.of();
     }
-    return task.has(Recorder.MOVES)
+    return task.inputs.stream().anyMatch(input -> !isDrawn(input))
         ? task.inputs.stream().map(in -> isDrawn(in) ? in : in.inputs.getFirst()).toList()
         : task.inputs;
   }

@@ -16,7 +16,9 @@ enum Kind {
   /** d, e: more uses of the task with this id, which follows. */
   USES("further dependencies"),
 
-  /** The task with this id, which follows, ends transfer a to or from rank b, of c bytes. */
+  /**
+   * The task with this id, which follows, sends c bytes as transfer a to rank b, or receives it.
+   */
   TRANSFER("transfers"),
 
   /** A worker was not idle. */

@@ -3,7 +3,7 @@ package dev.heddle.trace.internal;
 import java.util.function.IntUnaryOperator;
 
 /** Makes text of the program's names and keys, and keeps it text in each format. */
-final class Names {
+public final class Names {
   private static final int LONGEST = 500;
   private static final int REPLACEMENT = 0xFFFD;
   private static final int CONTROL_PICTURES = 0x2400;
@@ -11,7 +11,7 @@ final class Names {
   private Names() {}
 
   /** Returns well-formed Unicode of a bounded length, whatever {@code toString} does. */
-  static String of(Object label) {
+  public static String of(Object label) {
     String text;
     try {
       text = String.valueOf(label.toString());
@@ -29,7 +29,7 @@ final class Names {
   }
 
   /** Shows the characters that would otherwise move the cursor or turn the line around. */
-  static String visible(String text) {
+  public static String visible(String text) {
     return map(
         text,
         c -> {

@@ -100,9 +100,8 @@ final class PartReader {
         aheadOf(id, task -> addUses(task, uses, moreUses));
       }
       case TRANSFER -> {
-        boolean sends = flags != 0;
-        int peer = (int) b;
-        var both = new Run.TransferId(sends ? host.rank : peer, sends ? peer : host.rank, a);
+        boolean sends = b != Recorder.NONE;
+        var both = new Run.TransferId(sends ? (int) b : host.rank, a);
         aheadOf(id, task -> (sends ? run.sends : run.receives).put(both, new Run.End(task, c)));
       }
       case AWAKE -> host.awake.get(lane).add(new Span(Span.Type.CHORE, name, null, start, end));

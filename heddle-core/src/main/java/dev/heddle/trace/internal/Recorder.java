@@ -18,6 +18,9 @@ public final class Recorder {
   /** No worker, or no device and so the host. */
   public static final int NONE = -1;
 
+  /** Stands for a task that the trace doesn't have. */
+  public static final int UNKNOWN = Uses.ID_MASK;
+
   // The flags of a task.
   public static final int CHORE = 1;
   public static final int FAILED = 2;
@@ -102,7 +105,8 @@ public final class Recorder {
       own[at] += 1 - (1L << 32);
       id = (int) own[at];
     }
-    return (id & Uses.ID_MASK) != 0 ? id & Uses.ID_MASK : nextId(worker);
+    id &= Uses.ID_MASK;
+    return id != 0 && id != UNKNOWN ? id : nextId(worker);
   }
 
   private static int takeIdBlock() {
@@ -118,7 +122,7 @@ public final class Recorder {
    * Records a task that has ended.
    *
    * @param lane its device if it ran on one, and else the worker
-   * @param creator the id of the task that created it, or 0
+   * @param creator the id of the task that created it, {@link #UNKNOWN}, or 0 for a submitter
    * @param uses two {@link Uses}, or zeros
    */
   public void task(
@@ -156,12 +160,24 @@ public final class Recorder {
   /**
    * Records, ahead of a task, that it is one end of a transfer between ranks.
    *
-   * @param transfer the same at both ends, and unlike any other from the sender to the receiver
+   * @param target the rank that the task sends to, or {@link #NONE} if it receives
+   * @param transfer the same at both ends, and unlike any other to the same rank
    */
-  public void transfer(int worker, int id, boolean sends, long transfer, int peer, long bytes) {
+  public void transfer(int worker, int id, int target, long transfer, long bytes) {
     long now = System.nanoTime();
-    long header = header(id, NONE, sends ? 1 : 0);
-    add(worker, Kind.TRANSFER, header, now, now, transfer, peer, bytes, 0, 0, null, null);
+    add(
+        worker,
+        Kind.TRANSFER,
+        header(id, NONE, 0),
+        now,
+        now,
+        transfer,
+        target,
+        bytes,
+        0,
+        0,
+        null,
+        null);
   }
 
   /** Notes that a worker becomes idle, or stops being so. */

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
  */
 final class Run {
   /** What the two ends of a transfer agree on. */
-  record TransferId(int sender, int receiver, long id) {}
+  record TransferId(int receiver, long id) {}
 
   /** The task at one end of a transfer. */
   record End(TaskSpan task, long bytes) {}
@@ -91,7 +91,9 @@ final class Run {
             return;
           }
           TaskSpan arrival = receive.task;
-          long left = Math.min(send.task.end, arrival.start);
+          // A transfer that waited for its receiver to come that far was not under way.
+          long wanted = arrival.creator == 0 ? arrival.ready() : Long.MIN_VALUE;
+          long left = Math.min(Math.max(send.task.end, wanted), arrival.start);
           TaskSpan away =
               new TaskSpan(
                   Span.Type.TRANSFER,
