@@ -86,11 +86,11 @@ public final class Jacobi {
 
   /** Holds one edge at 100 degrees and the others at 0, so that the centre tends to 25. */
   public static void main(String[] args) {
-    int side = 65;
+    int side = 33;
     double[] plate = new double[side * side];
     Arrays.fill(plate, 0, side, 100);
     try (Heddle heddle = Heddle.start()) {
-      int sweeps = solve(heddle, plate, side, 33, 1e-4);
+      int sweeps = solve(heddle, plate, side, 9, 1e-3);
       if (heddle.rank() == 0) {
         System.out.printf("After %d sweeps the centre is at %s%n", sweeps, plate[plate.length / 2]);
       }
