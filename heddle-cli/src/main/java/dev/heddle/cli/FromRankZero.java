@@ -48,9 +48,7 @@ final class FromRankZero {
       DataSpace<Integer, T> input = graph.objectSpace("input", Integer.class, type);
       input.owner(Place::rank);
       graph.set(input.at(0), own);
-      T shared = graph.get(input.at(0));
-      graph.await();
-      return shared;
+      return graph.get(input.at(0));
     }
   }
 }

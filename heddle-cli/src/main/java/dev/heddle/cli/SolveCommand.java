@@ -11,12 +11,13 @@ import dev.heddle.linalg.SparseCholesky;
 import dev.heddle.linalg.SymmetricMatrix;
 import dev.heddle.machine.Settings;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -105,6 +106,8 @@ final class SolveCommand extends RankedSubcommand {
       description = "Use at most this much of each device's memory, such as 8m or 1.5g.")
   private @Nullable String deviceMemory;
 
+  @Mixin TraceOptions tracing = new TraceOptions();
+
   @Override
   void checkOptions() throws IOException {
     var _ = runtime();
@@ -119,9 +122,9 @@ final class SolveCommand extends RankedSubcommand {
       var _ = gridSide();
     }
     if (job().rank() == 0) {
-      if (out != null) {
-        checkWritable(out);
-      }
+      var outputs = new OutputFiles(this, rhs == null ? List.of(matrix) : List.of(matrix, rhs));
+      outputs.add("--out", out);
+      tracing.addTo(outputs);
       Optional<String> missing = ordering.whyUnavailable().or(blas::whyUnavailable);
       if (missing.isPresent()) {
         throw new UnsupportedOperationException(missing.get());
@@ -137,11 +140,11 @@ final class SolveCommand extends RankedSubcommand {
     if (deviceMemory != null) {
       runtime.deviceMemory(deviceBytes(deviceMemory));
     }
-    return runtime;
+    return tracing.applyTo(runtime);
   }
 
   @Override
-  Report run(ProgressBar progress) throws IOException {
+  Report run(ProgressBar progress) throws IOException, InterruptedException {
     SymmetricMatrix a;
     DenseMatrix b;
     DenseMatrix x;
@@ -266,33 +269,6 @@ final class SolveCommand extends RankedSubcommand {
               .formatted(name, b.rows(), b.columns(), size));
     }
     return b;
-  }
-
-  private void checkWritable(Path file) throws IOException {
-    if (file.toString().equals(STANDARD_INPUT)) {
-      throw wrongUsage("--out needs a file: standard output carries the report");
-    }
-    Path folder = file.toAbsolutePath().resolveSibling("");
-    String problem = null;
-    if (Files.isDirectory(file)) {
-      problem = "it is a folder";
-    } else if (!Files.isDirectory(folder)) {
-      problem = "there is no folder " + folder;
-    } else if (!Files.isWritable(Files.exists(file) ? file : folder)) {
-      problem = "permission denied";
-    } else if (isSameFile(file, matrix) || (rhs != null && isSameFile(file, rhs))) {
-      problem = "it is also an input, which would be lost";
-    } else if (isSameFile(file, "/dev/stdout")) {
-      problem = "standard output goes there too";
-    }
-    if (problem != null) {
-      throw new IOException("cannot write " + file + ": " + problem);
-    }
-  }
-
-  private static boolean isSameFile(Path file, String name) throws IOException {
-    Path other = Path.of(name.equals(STANDARD_INPUT) ? "/dev/stdin" : name);
-    return Files.isRegularFile(file) && Files.exists(other) && Files.isSameFile(file, other);
   }
 
   private static void write(DenseMatrix x, Path file) throws IOException {

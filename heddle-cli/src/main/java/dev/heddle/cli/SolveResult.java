@@ -3,18 +3,17 @@ package dev.heddle.cli;
 import dev.heddle.Heddle;
 import dev.heddle.Statistics;
 import dev.heddle.device.Device;
-import dev.heddle.graph.Graph;
 import dev.heddle.linalg.SparseCholesky;
 import dev.heddle.linalg.SymmetricMatrix;
-import dev.heddle.machine.Place;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Gathers the figures of {@code heddle solve}, step by step, for scripts and for people. */
@@ -73,7 +72,7 @@ final class SolveResult {
   }
 
   /** Records the run's totals over all ranks, each of which must call this. */
-  void ranOn(Heddle heddle) {
+  void ranOn(Heddle heddle) throws InterruptedException {
     Statistics own = heddle.statistics();
     List<Long> tasksPerRank = gather(heddle, own.tasks());
     List<Long> peakBytesPerRank = gather(heddle, own.peakBytes());
@@ -116,19 +115,13 @@ final class SolveResult {
     }
   }
 
-  private static List<Long> gather(Heddle heddle, long own) {
-    if (heddle.ranks() == 1) {
-      return List.of(own);
-    }
-    try (Graph graph = heddle.graph()) {
-      var counts =
-          graph.<Integer, Long>objectSpace("counts", Integer.class, Long.class).owner(Place::rank);
-      var parcels = IntStream.range(0, heddle.ranks()).mapToObj(counts::at).toList();
-      parcels.forEach(parcel -> graph.set(parcel, own));
-      List<Long> all = parcels.stream().map(graph::get).toList();
-      graph.await();
-      return all;
-    }
+  private static List<Long> gather(Heddle heddle, long own) throws InterruptedException {
+    long[] all = new long[heddle.ranks()];
+    heddle
+        .world()
+        .allGather(MemorySegment.ofArray(new long[] {own}), MemorySegment.ofArray(all))
+        .await();
+    return Arrays.stream(all).boxed().toList();
   }
 
   private static long sum(List<Long> values) {

@@ -3,7 +3,6 @@ package dev.heddle.cli;
 import static dev.heddle.cli.Invocation.heddle;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.heddle.Heddle;
@@ -83,7 +82,7 @@ class RealMatricesTest {
   @CsvSource({"OPENMPI,2", "OPENMPI,4", "OPENMPI,8", "MPICH,2", "MPICH,4", "MPICH,8"})
   void everyFileGetsItsOutcomeUnderMpi(MpiLauncher mpi, int ranks, @TempDir Path folder)
       throws Exception {
-    assumeTrue(Boolean.getBoolean("heddle.test.require-all"), "slow: ./check --all runs it");
+    Requires.fullCheck();
     List<UnaryOperator<String>> rows = rows().toList();
     Stream<Path> paths = Stream.concat(Stream.of(folder), rows.stream().map(row -> fileOf(row)));
     ChildJvm job =

@@ -3,13 +3,13 @@ package dev.heddle.cli;
 import static dev.heddle.cli.Invocation.heddle;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.heddle.linalg.DenseMatrix;
 import dev.heddle.linalg.MatrixMarket;
 import dev.heddle.linalg.SymmetricMatrix;
 import dev.heddle.testkit.ChildJvm;
 import dev.heddle.testkit.MpiLauncher;
+import dev.heddle.testkit.Requires;
 import dev.heddle.testkit.Seeds;
 import java.io.IOException;
 import java.io.InputStream;
@@ -91,7 +91,7 @@ class SolveCommandTest {
   @ParameterizedTest
   @ValueSource(strings = {"none", "opencl"})
   void ranksShareTheTasksAndWriteTheSameFileAsOne(String device) throws IOException {
-    assumeTrue(Boolean.getBoolean("heddle.test.require-all"), "slow: ./check --all runs it");
+    Requires.fullCheck();
     MpiLauncher.OPENMPI.require();
     DeviceCommandsTest.openClDevice();
     var a = SymmetricMatrix.poisson3d(12);
