@@ -70,15 +70,18 @@ final class Factorization {
   /** Fills the storage, and returns the logarithm of the determinant. */
   double run() {
     TaskFailedException failure = null;
+    List<Findings> all;
     try (Graph graph = storage.openGraph()) {
       submitAll(graph);
-      graph.await();
-    } catch (TaskFailedException failed) {
-      failure = failed;
+      int hash = ranks.count() == 1 ? 0 : Arrays.hashCode(values);
+      try {
+        graph.await();
+      } catch (TaskFailedException failed) {
+        failure = failed;
+      }
+      all =
+          ranks.gather(graph, Findings.class, new Findings(hash, firstBadPivot.get(), logarithms));
     }
-    int hash = ranks.count() == 1 ? 0 : Arrays.hashCode(values);
-    List<Findings> all =
-        ranks.gather(Findings.class, new Findings(hash, firstBadPivot.get(), logarithms));
     Ranks.requireAlike(all, Findings::valuesHash, "matrix");
     // The task with the first bad pivot depends on no failed one, so it has run, wherever it was.
     int bad = all.stream().mapToInt(Findings::firstBadPivot).min().orElseThrow();

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 
-/** What the ranks of a runtime do together. With one rank, none of it costs anything. */
+/** What the ranks of a runtime do together. */
 record Ranks(Heddle heddle) {
   int own() {
     return heddle.rank();
@@ -31,16 +31,18 @@ record Ranks(Heddle heddle) {
       return List.of(mine);
     }
     try (Graph graph = heddle.graph()) {
-      DataSpace<Integer, T> parts = graph.objectSpace("gathered", Integer.class, type);
-      parts.owner(Place::rank);
-      for (int rank = 0; rank < count(); rank++) {
-        graph.set(parts.at(rank), mine); // Only the owner's value counts.
-      }
-      List<T> all =
-          IntStream.range(0, count()).mapToObj(rank -> graph.get(parts.at(rank))).toList();
-      graph.await();
-      return all;
+      return gather(graph, type, mine);
     }
+  }
+
+  /** Like {@link #gather(Class, Object)}, in a graph that is open anyway. */
+  <T> List<T> gather(Graph graph, Class<T> type, T mine) {
+    DataSpace<Integer, T> parts = graph.objectSpace("gathered", Integer.class, type);
+    parts.owner(Place::rank);
+    for (int rank = 0; rank < count(); rank++) {
+      graph.set(parts.at(rank), mine); // Only the owner's value counts.
+    }
+    return IntStream.range(0, count()).mapToObj(rank -> graph.get(parts.at(rank))).toList();
   }
 
   /** Refuses gathered parts unless they all have the same hash of the argument {@code what}. */
