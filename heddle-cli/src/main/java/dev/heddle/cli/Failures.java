@@ -2,6 +2,7 @@ package dev.heddle.cli;
 
 import dev.heddle.cluster.ClusterException;
 import dev.heddle.graph.GraphCancelledException;
+import dev.heddle.graph.GraphMismatchException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
@@ -14,6 +15,7 @@ final class Failures {
   static boolean isKnockOn(Throwable failure) {
     return failure instanceof ClusterException
         || failure instanceof GraphCancelledException
+        || failure instanceof GraphMismatchException
         || failure.getCause() instanceof ClusterException;
   }
 

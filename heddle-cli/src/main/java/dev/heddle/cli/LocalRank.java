@@ -70,7 +70,6 @@ public final class LocalRank {
     var hello = new DataOutputStream(Channels.newOutputStream(channel));
     hello.writeUTF(line.name());
     hello.writeInt(rank);
-    hello.writeLong(ProcessHandle.current().pid());
     return channel;
   }
 

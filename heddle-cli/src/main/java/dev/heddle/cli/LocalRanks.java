@@ -36,8 +36,8 @@ import picocli.CommandLine;
  *
  * <p>Nothing of the user's passes through the MPI launcher, which takes some arguments for its own,
  * gives up on a long standard input, and mixes banners into the output. Each {@link LocalRank}
- * connects to a socket in a private folder instead, and says what the connection is for, its rank
- * and its process id. Three kinds carry the standard streams. The fourth is the lifeline:
+ * connects to a socket in a private folder instead, and says what the connection is for, and its
+ * rank. Three kinds carry the standard streams. The fourth is the lifeline:
  *
  * <ul>
  *   <li>The parent writes the arguments, and nothing more. When the line closes, the rank exits. So
@@ -57,12 +57,9 @@ final class LocalRanks {
 
   private static final List<String> STREAMS = List.of("stdin", "stdout", "stderr");
 
-  private record Rank(int number, long pid) {}
-
   private final CommandLine command;
   private final boolean verbose;
-  private final List<Rank> started = new ArrayList<>();
-  private final List<Rank> dead = new ArrayList<>();
+  private final List<Integer> dead = new ArrayList<>();
   private final List<Thread> relays = new ArrayList<>();
   private int finished;
   private int status;
@@ -111,7 +108,7 @@ final class LocalRanks {
       if (stopping) {
         return CommandLine.ExitCode.SOFTWARE;
       }
-      throw new IOException(explainDeath(launcher, printed));
+      throw new IOException(explainDeath(launcher, job.waitFor(), printed));
     } finally {
       deleteFolderOf(socket);
       over.complete(true);
@@ -130,7 +127,7 @@ final class LocalRanks {
           break;
         }
         for (SelectionKey key : selector.selectedKeys()) {
-          if (key.attachment() instanceof Rank rank) {
+          if (key.attachment() instanceof Integer rank) {
             hear(rank, key);
           } else {
             admit(server.accept(), selector);
@@ -166,10 +163,9 @@ final class LocalRanks {
     try {
       var hello = new DataInputStream(Channels.newInputStream(channel));
       Line line = Line.valueOf(hello.readUTF());
-      var rank = new Rank(hello.readInt(), hello.readLong());
+      int rank = hello.readInt();
       switch (line) {
         case LIFE -> {
-          started.add(rank);
           sendArguments(new DataOutputStream(Channels.newOutputStream(channel)));
           channel.configureBlocking(false).register(selector, SelectionKey.OP_READ, rank);
         }
@@ -203,7 +199,7 @@ final class LocalRanks {
             name.group(1), ProcessHandle.current().pid(), stream < 0 ? name.group(2) : stream);
   }
 
-  private void hear(Rank rank, SelectionKey key) throws IOException {
+  private void hear(int rank, SelectionKey key) throws IOException {
     ByteBuffer word = ByteBuffer.allocate(1);
     int read;
     try {
@@ -244,22 +240,21 @@ final class LocalRanks {
     relays.add(Thread.ofPlatform().name("heddle-relay").daemon().start(copy));
   }
 
-  private String explainDeath(Launcher launcher, List<String> printed) {
+  private String explainDeath(Launcher launcher, int launcherStatus, List<String> printed) {
     String more = verbose ? "" : " (--stack-trace shows what MPI printed)";
     if (!dead.isEmpty()) {
       // Of several deaths seen at once, all but one are the launcher's doing.
-      String who = dead.size() == 1 ? "rank " + dead.getFirst().number : "a rank";
+      String who = dead.size() == 1 ? "rank " + dead.getFirst() : "a rank";
       return who + " was killed or crashed, so the job was stopped" + more;
     }
-    return "%s could not run the ranks: %s%s"
-        .formatted(
-            launcher.program(),
-            printed.stream()
-                .map(String::strip)
-                .filter(line -> !line.matches("[-=*]*"))
-                .limit(2)
-                .collect(Collectors.joining(" ")),
-            more);
+    String gist =
+        printed.stream()
+            .map(String::strip)
+            .filter(line -> !line.matches("[-=*]*"))
+            .limit(2)
+            .collect(Collectors.joining(" "));
+    return "%s ended with status %d before the ranks were done%s"
+        .formatted(launcher.program(), launcherStatus, gist.isEmpty() ? "" : ": " + gist + more);
   }
 
   /** Deletes the private folder, as far as no other process of the job has. */

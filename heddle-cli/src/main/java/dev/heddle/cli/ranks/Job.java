@@ -147,8 +147,8 @@ public final class Job {
   }
 
   /**
-   * Runs this rank's part of the command, which must not throw, and returns the job's exit status.
-   * On rank 0, {@code print} gets the job's one ending first.
+   * Runs this rank's part of the command, and returns the job's exit status. On rank 0, {@code
+   * print} gets the job's one ending first.
    */
   public int run(Supplier<Ending> command, Consumer<Ending> print) {
     Transport network = transport;
@@ -158,7 +158,12 @@ public final class Job {
       return ending.status();
     }
     listen(network, Arena.ofAuto().allocate(NOTE_BYTES));
-    Thread.ofPlatform().name("heddle-command").daemon().start(() -> report(command.get()));
+    Thread.ofPlatform()
+        .name("heddle-command")
+        .daemon()
+        .uncaughtExceptionHandler(
+            (_, thrown) -> report(new Ending(1, "", thrown.toString(), false)))
+        .start(() -> report(command.get()));
     while (exit == null) {
       advance(network);
       if (rank() == 0 && (endings.size() == ranks() || isOver(firstFailureNanos))) {
