@@ -257,6 +257,33 @@ class RankTrafficTest {
   }
 
   @Test
+  void aRootThatIsDrawnLateReachesARankThatStillWaitsInAnEarlierCall() {
+    onRanks(
+        options().window(4),
+        2,
+        (heddle, graph) -> {
+          var cells = longs(heddle, graph, "cell");
+          var copies = graph.dataSpace("copy", Integer.class, _ -> ONE_LONG).once();
+          graph.task("fill").run(write(cells.at(1)), out -> store(out, 6));
+          TaskSpace<Integer> roots = graph.taskSpace("root", Integer.class);
+          roots.define(
+              (key, task) -> {
+                var in = key < 39 ? null : task.use(read(cells.at(1)));
+                task.run(write(copies.at(key)), out -> store(out, in == null ? 0 : load(in.get())));
+              });
+          roots.createAll(IntStream.range(0, 40).boxed().toList());
+          graph
+              .task("use")
+              .run(
+                  read(copies.at(39)),
+                  write(cells.at(3)),
+                  (in, _) -> assertThat(load(in)).isEqualTo(6));
+          // Only the owner waits here.
+          graph.set(cells.at(3), MemorySegment.ofArray(new long[1]));
+        });
+  }
+
+  @Test
   void aParcelPastTwoGibibytesCrosses() {
     Requires.fullCheck();
     long bytes = (1L << 31) + 8;

@@ -94,12 +94,6 @@ final class Exchange {
     return SlotSpace.id(taskSpaces.size() - 1, space.toString());
   }
 
-  /** Returns the sequence number for a note that a task causes. */
-  long sequenceOf(TaskNode task) {
-    // Very many roots may have carried the numbers past the calls that were made.
-    return Math.min(task.sequence, program.calls() << Program.SEQUENCE_SHIFT);
-  }
-
   /** Sends a counted note. */
   void send(int target, Notes.Note note) {
     send(null, target, note, MemorySegment.NULL);

@@ -51,8 +51,7 @@ final class Fetches {
     Arrival arrival = exchange.arrivals.expect(runner, number, holder, 0, false);
     Replica<T> replica = Replica.receive(runner, chain.slot.twinIn(graph), arrival, task.sequence);
     Whereabouts.Id id = Objects.requireNonNull(chain.whereabouts().id);
-    exchange.send(
-        holder, new Notes.Fetch(exchange.id, exchange.sequenceOf(task), id, epoch, number));
+    exchange.send(holder, new Notes.Fetch(exchange.id, task.sequence, id, epoch, number));
     return replica;
   }
 

@@ -11,6 +11,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** A task space. It keeps nothing for a task that has an output, or that has finished. */
@@ -93,7 +94,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
     Runner runner = Runner.threadState().runner;
     if (runner == null || runner.graph != graph) {
       beginRoots(key);
-      createRoot(key);
+      createRoot(key, graph.submitter.nextSequence());
       graph.submitter.runner.runErrandsAttached();
     } else if (runner.inBlockingBody()) {
       graph.activity.attach();
@@ -116,12 +117,13 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
     }
     beginRoots(null);
     Iterator<? extends K> rest = keys.iterator();
+    LongSupplier sequences = graph.submitter.rootSequences();
     graph.submitter.addRoots(
         () -> {
           try {
             boolean more = rest.hasNext();
             if (more) {
-              createRoot(rest.next());
+              createRoot(rest.next(), sequences.getAsLong());
             }
             return more;
           } catch (RuntimeException thrown) {
@@ -139,14 +141,14 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
     announce("create", only);
   }
 
-  private void createRoot(K key) {
+  private void createRoot(K key, long sequence) {
     Runner.ThreadState thread = Runner.threadState();
     Runner outer = thread.runner;
     boolean wasReentered = graph.reentered;
     thread.runner = graph.submitter.runner;
     graph.reentered = true;
     try {
-      create(graph.submitter.runner, key, graph.submitter.nextSequence(), Origin.ROOT);
+      create(graph.submitter.runner, key, sequence, Origin.ROOT);
     } finally {
       graph.reentered = wasReentered;
       thread.runner = outer;
@@ -225,8 +227,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
     }
     if (tell) {
       byte[] key = exchange.cluster.encodeKey(keyType, Objects.requireNonNull(task.key));
-      exchange.send(
-          rank, new Notes.Create(exchange.id, exchange.sequenceOf(task), id, key, settled));
+      exchange.send(rank, new Notes.Create(exchange.id, task.sequence, id, key, settled));
     }
     return true;
   }

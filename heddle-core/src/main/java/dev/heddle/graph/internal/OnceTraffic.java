@@ -100,7 +100,7 @@ final class OnceTraffic {
         new Binding<Void>(writer) {
           @Override
           int link(Runner runner) {
-            long sequence = exchange.sequenceOf(writer);
+            long sequence = writer.sequence;
             Input<T> input = Input.of(Sending.start(graph, slot, sequence), standIn);
             input.check();
             Sending.submit(
@@ -143,7 +143,7 @@ final class OnceTraffic {
       copy.uses++;
     }
     if (first || slot.readers() != Slot.KEPT) {
-      exchange.send(homeOf(slot), note(step, name, exchange.sequenceOf(reader), 0, null));
+      exchange.send(homeOf(slot), note(step, name, reader.sequence, 0, null));
     }
     return (Replica<T>) copy.replica;
   }

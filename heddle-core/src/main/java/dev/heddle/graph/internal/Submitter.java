@@ -6,6 +6,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The state of a graph's submitting thread, which alone touches it. */
@@ -43,6 +44,19 @@ final class Submitter {
 
   long nextSequence() {
     return sequence++;
+  }
+
+  /**
+   * Returns the numbers for the roots of this call. Among ranks they name the call however late a
+   * root is drawn: a rank that has yet to make a later call may be waiting for that very root.
+   */
+  LongSupplier rootSequences() {
+    if (graph.exchange == null) {
+      return this::nextSequence;
+    }
+    long last = sequence | ((1L << Program.SEQUENCE_SHIFT) - 1);
+    long[] next = {sequence};
+    return () -> Math.min(next[0]++, last);
   }
 
   void skipTo(long least) {
