@@ -14,8 +14,10 @@ import dev.heddle.linalg.SparseCholesky;
 import dev.heddle.linalg.SymmetricMatrix;
 import dev.heddle.machine.Place;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.DoubleSupplier;
@@ -25,25 +27,50 @@ import java.util.function.DoubleSupplier;
  * the seconds that the work took.
  */
 public final class ClusterRanks {
+  private static final int NAP_MILLIS = 30;
+  private static final int MOST_NAPS = 100;
+
   private final Heddle heddle;
-  private final Map<Integer, DoubleSupplier> factorings = new HashMap<>();
+  private final Map<String, DoubleSupplier> work = new HashMap<>();
 
   private ClusterRanks(Heddle heddle) {
     this.heddle = heddle;
   }
 
   /** Takes the number of workers of each rank. */
-  public static void main(String[] arguments) {
+  public static void main(String[] arguments) throws InterruptedException {
     try (Heddle heddle =
         Heddle.builder().threads(Integer.parseInt(arguments[0])).device("none").start()) {
       var ranks = new ClusterRanks(heddle);
       for (String request = ranks.next(); !request.isEmpty(); request = ranks.next()) {
-        double seconds = ranks.serve(request);
+        double seconds = ranks.work.computeIfAbsent(request, ranks::prepare).getAsDouble();
+        settle();
+        heddle.run(_ -> {});
         if (heddle.rank() == 0) {
           System.out.println(seconds);
         }
       }
     }
+  }
+
+  /**
+   * Waits for the JIT compiler, which would otherwise take a core from the next sample, or its
+   * peer.
+   */
+  static void settle() throws InterruptedException {
+    long used = cpuMillis();
+    for (int naps = 0; naps < MOST_NAPS; naps++) {
+      Thread.sleep(NAP_MILLIS);
+      long before = used;
+      used = cpuMillis();
+      if (used - before < NAP_MILLIS / 2) {
+        return;
+      }
+    }
+  }
+
+  private static long cpuMillis() {
+    return ProcessHandle.current().info().totalCpuDuration().orElse(Duration.ZERO).toMillis();
   }
 
   /** Returns rank 0's next line on every rank, or nothing at the end. */
@@ -57,14 +84,13 @@ public final class ClusterRanks {
     }
   }
 
-  private double serve(String request) {
+  private DoubleSupplier prepare(String request) {
     String[] words = request.split(" ");
     int[] numbers = Arrays.stream(words).skip(1).mapToInt(Integer::parseInt).toArray();
     return switch (words[0]) {
-      case "hops" -> hops(numbers[0]);
+      case "hops" -> () -> hops(numbers[0]);
       case "fields" -> fields(numbers[0], numbers[1], numbers[2], numbers[3]);
-      case "factor" ->
-          factorings.computeIfAbsent(numbers[0], side -> factoring(heddle, side)).getAsDouble();
+      case "factor" -> factoring(heddle, numbers[0]);
       default -> throw new IllegalArgumentException("unknown request: " + request);
     };
   }
@@ -87,15 +113,16 @@ public final class ClusterRanks {
   }
 
   /** Rank 0 changes a parcel again and again, and each version's fields go to rank 1, shuffled. */
-  private double fields(int rounds, int count, int fieldBytes, int sourceCount) {
+  private DoubleSupplier fields(int rounds, int count, int fieldBytes, int sourceCount) {
     var fields = new PermutedFields(count, fieldBytes);
-    CopyPlan plan = fields.planFrom(fields.layout(sourceCount));
+    List<Layout> layouts = List.of(fields.layout(sourceCount), fields.layout(count));
+    CopyPlan plan = fields.planFrom(layouts.getFirst());
+    return () -> fields(rounds, fields, layouts, plan);
+  }
+
+  private double fields(int rounds, PermutedFields fields, List<Layout> layouts, CopyPlan plan) {
     try (Graph graph = heddle.graph()) {
-      var parcels =
-          graph
-              .dataSpace(
-                  "fields", Integer.class, rank -> fields.layout(rank == 0 ? sourceCount : count))
-              .owner(Owners.cyclic(2));
+      var parcels = graph.dataSpace("fields", Integer.class, layouts::get).owner(Owners.cyclic(2));
       graph.task("fill").run(write(parcels.at(0)), ClusterRanks::number);
       graph.task("fill").run(write(parcels.at(1)), out -> out.fill((byte) -1));
       graph.await();

@@ -12,7 +12,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.DoubleSupplier;
 import java.util.function.DoubleUnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +33,7 @@ public final class ClusterSuite implements Suite {
 
   private static final int MANY_FIELDS = 4096;
   private static final int FIELD_BYTES = 256;
+  private static final int WARMUPS = 8;
 
   private final Sizes sizes;
 
@@ -88,6 +91,7 @@ public final class ClusterSuite implements Suite {
   private void solve(Bench bench, PeerProcess ranks, int workers) throws Exception {
     if (bench.wants("cluster.solve")) {
       try (Heddle one = Heddle.builder().threads(2 * workers).device("none").start()) {
+        DoubleSupplier alone = ClusterRanks.factoring(one, sizes.side);
         bench
             .row("cluster.solve", "s", "one rank")
             .atMost(1.3)
@@ -95,7 +99,11 @@ public final class ClusterSuite implements Suite {
             .note(() -> "2 ranks of %d worker(s) beside 1 of %d".formatted(workers, 2 * workers))
             .compare(
                 () -> ranks.ask("factor " + sizes.side)[0],
-                ClusterRanks.factoring(one, sizes.side)::getAsDouble);
+                () -> {
+                  double seconds = alone.getAsDouble();
+                  ClusterRanks.settle();
+                  return seconds;
+                });
       }
     }
   }
@@ -118,29 +126,37 @@ public final class ClusterSuite implements Suite {
 
     void measure() throws Exception {
       String hops = "hops " + sizes.hops;
+      if (bench.wants("cluster.latency")) {
+        warmUp(hops);
+      }
       compare(
-          bench
-              .row("cluster.latency", "µs", "MPI ping-pong in C")
-              .atMost(8.0)
-              .rounds(25, bench.quick() ? 9 : 25),
+          inRounds(bench.row("cluster.latency", "µs", "MPI ping-pong in C")).atMost(8.0),
           hops,
           hops,
           seconds -> seconds * 1e6 / sizes.hops);
-      fields(
-          row("cluster.fields").atLeast(0.6).rounds(25, bench.quick() ? 9 : 25),
-          MANY_FIELDS,
-          FIELD_BYTES,
-          MANY_FIELDS);
-      fields(
-          row("cluster.packed").rounds(12, bench.quick() ? 9 : 25),
-          MANY_FIELDS,
-          FIELD_BYTES,
-          2 * MANY_FIELDS);
+      if (Stream.of("fields", "packed", "sweep").anyMatch(row -> bench.wants("cluster." + row))) {
+        // The smallest messages that take the path of large ones.
+        warmUp("fields " + sizes.hops / 5 + " 40 256 40");
+        warmUp("fields " + sizes.hops / 5 + " 40 256 80");
+      }
+      fields(inRounds(row("cluster.fields")).atLeast(0.6), MANY_FIELDS, FIELD_BYTES, MANY_FIELDS);
+      fields(inRounds(row("cluster.packed")), MANY_FIELDS, FIELD_BYTES, 2 * MANY_FIELDS);
       for (int fieldBytes : new int[] {8, FIELD_BYTES, 4096}) {
         for (int count = 1; count <= MANY_FIELDS; count *= 16) {
           fields(row("cluster.sweep." + fieldBytes + "B." + count), count, fieldBytes, count);
         }
       }
+    }
+
+    /** Code that runs once a message is compiled only after tens of thousands of them. */
+    private void warmUp(String request) throws IOException {
+      for (int round = 0; round < WARMUPS; round++) {
+        var _ = ranks.ask(request);
+      }
+    }
+
+    private Measurement inRounds(Measurement row) {
+      return row.rounds(WARMUPS, bench.quick() ? 9 : 25);
     }
 
     private Measurement row(String name) {
