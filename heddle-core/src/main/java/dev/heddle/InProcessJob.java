@@ -37,8 +37,7 @@ final class InProcessJob<T extends @Nullable Object> {
   private final CompletableFuture<ClusterException> aborted = new CompletableFuture<>();
 
   InProcessJob(Settings settings, Codecs codecs, Heddle.RankProgram<T> program) {
-    this.settings =
-        settings.get("affinity").isPresent() ? settings : settings.with("affinity", "none");
+    this.settings = settings;
     this.codecs = codecs;
     this.program = program;
   }
@@ -73,7 +72,11 @@ final class InProcessJob<T extends @Nullable Object> {
   private void runRank(Transport transport, List<T> results) {
     String who = "rank " + transport.rank();
     Topology share = Host.topology().share(transport.rank(), transport.size());
-    try (LocalRuntime runtime = LocalRuntime.start(settings, codecs, share, transport)) {
+    Settings own = withDefault(settings, "affinity", "none");
+    if (transport.size() > Host.topology().allowedCpus().size()) {
+      own = withDefault(own, "busy-wait", "0");
+    }
+    try (LocalRuntime runtime = LocalRuntime.start(own, codecs, share, transport)) {
       runtime.traceFiles.share(traceParts);
       traceFiles.add(runtime.traceFiles);
       var _ = aborted.thenAccept(runtime::abort);
@@ -88,6 +91,10 @@ final class InProcessJob<T extends @Nullable Object> {
         fail(who, thrown);
       }
     }
+  }
+
+  private static Settings withDefault(Settings settings, String name, String value) {
+    return settings.get(name).isPresent() ? settings : settings.with(name, value);
   }
 
   private void fail(String who, Throwable thrown) {

@@ -27,7 +27,11 @@ final class InProcessTransport implements Transport {
   }
 
   /** The part of a rank that other ranks' threads add to. */
-  private record Mailbox(Queue<Letter> letters, Queue<Runnable> copied) {}
+  private static final class Mailbox {
+    final Queue<Letter> letters = new ConcurrentLinkedQueue<>();
+    final Queue<Runnable> copied = new ConcurrentLinkedQueue<>();
+    volatile Runnable bell = () -> {};
+  }
 
   private final List<Mailbox> mailboxes;
   private final InProcessGroup.Meetings meetings;
@@ -60,11 +64,7 @@ final class InProcessTransport implements Transport {
       throw new IllegalArgumentException(
           "No network has " + ranks + " ranks and delays of up to " + longestDelayNanos + " ns");
     }
-    List<Mailbox> mailboxes =
-        IntStream.range(0, ranks)
-            .mapToObj(
-                _ -> new Mailbox(new ConcurrentLinkedQueue<>(), new ConcurrentLinkedQueue<>()))
-            .toList();
+    List<Mailbox> mailboxes = IntStream.range(0, ranks).mapToObj(_ -> new Mailbox()).toList();
     SplittableRandom random = new SplittableRandom(seed);
     var meetings = new InProcessGroup.Meetings(random.nextLong(), longestDelayNanos);
     return IntStream.range(0, ranks)
@@ -96,6 +96,7 @@ final class InProcessTransport implements Transport {
     checkOperation(target, tag, data);
     long due = System.nanoTime() + random.nextLong(longestDelayNanos + 1);
     mailboxes.get(target).letters.add(new Letter(rank, tag, data, sent, due));
+    mailboxes.get(target).bell.run();
   }
 
   @Override
@@ -106,6 +107,15 @@ final class InProcessTransport implements Transport {
       throw new IllegalArgumentException("Cannot receive into a read-only segment");
     }
     posted.add(new Posted(source, tag, into, receipt));
+    if (!unmatched.isEmpty()) {
+      mailboxes.get(rank).bell.run();
+    }
+  }
+
+  @Override
+  public boolean ringAtNews(Runnable bell) {
+    mailboxes.get(rank).bell = bell;
+    return true;
   }
 
   @Override
@@ -128,6 +138,9 @@ final class InProcessTransport implements Transport {
     for (Runnable sent = own.copied.poll(); sent != null; sent = own.copied.poll()) {
       callbacks.add(sent);
     }
+    if (!delayed.isEmpty() || (!unmatched.isEmpty() && !callbacks.isEmpty())) {
+      own.bell.run();
+    }
     callbacks.forEach(Runnable::run);
     return !callbacks.isEmpty();
   }
@@ -144,6 +157,7 @@ final class InProcessTransport implements Transport {
         }
         receive.into.copyFrom(letter.data);
         mailboxes.get(letter.source).copied.add(letter.sent);
+        mailboxes.get(letter.source).bell.run();
         callbacks.add(() -> receive.receipt.received(letter.source, bytes));
         return true;
       }

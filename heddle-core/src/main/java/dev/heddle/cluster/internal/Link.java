@@ -196,8 +196,12 @@ final class Link {
     return reportsSending > 0;
   }
 
+  boolean hasCallbacks() {
+    return !callbacks.isEmpty();
+  }
+
   /** Tells whether anything but a heartbeat waits for a poll. */
   boolean isBusy() {
-    return framesSending > beatsSending || !callbacks.isEmpty();
+    return framesSending > beatsSending || hasCallbacks();
   }
 }

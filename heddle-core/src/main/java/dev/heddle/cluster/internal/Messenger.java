@@ -12,8 +12,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +28,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p><b>Progress.</b> The pool polls while something is under way or {@linkplain #expect expected},
  * with its own back-off. Otherwise a thread of the messenger looks at each tick of the {@link
- * Watch}, so heartbeats depend on no worker.
+ * Watch}, so heartbeats depend on no worker. A transport that rings a bell at news is polled only
+ * then.
  *
  * <p><b>Failure.</b> A silent rank, a wrong frame, a transport's error or a handler's exception
  * ends messaging for good: the rank that notices tells all others, and {@link #failure} completes.
@@ -72,8 +71,8 @@ public final class Messenger implements AutoCloseable {
   private final Progress progress;
   private final ProgressSource source = new Source();
   private final Thread ticker;
+  private final PollDemand demand;
   private final Inbox inbox;
-  private final AtomicInteger expectations = new AtomicInteger();
   private final CompletableFuture<ClusterException> failed = new CompletableFuture<>();
 
   // Guarded by the lock, as is the transport.
@@ -89,7 +88,6 @@ public final class Messenger implements AutoCloseable {
   // Written under the lock.
   private volatile State state = State.NEW;
   private volatile @Nullable ClusterException failure;
-  private volatile boolean underWay;
 
   /**
    * Takes a transport over.
@@ -111,6 +109,7 @@ public final class Messenger implements AutoCloseable {
     farewell = new Farewell(link);
     watch = new Watch(link, farewell, patience);
     ticker = Thread.ofPlatform().name("heddle-heartbeat").daemon().unstarted(this::keepWatch);
+    demand = new PollDemand(pool, transport);
   }
 
   /** Returns this rank. */
@@ -207,10 +206,7 @@ public final class Messenger implements AutoCloseable {
 
   /** Has the pool poll until the result is closed. Without that, a message may wait for a tick. */
   public Expectation expect() {
-    expectations.incrementAndGet();
-    progress.wake();
-    AtomicBoolean open = new AtomicBoolean(true);
-    return () -> expectations.addAndGet(open.getAndSet(false) ? -1 : 0);
+    return demand.expect();
   }
 
   /** Returns what completes with the first failure that this rank notices or is told of. */
@@ -315,7 +311,7 @@ public final class Messenger implements AutoCloseable {
 
   /** Starts an operation, or fails its future, which nobody else has yet. */
   void begin(CompletableFuture<Void> done, Runnable operation) {
-    boolean wasUnderWay;
+    boolean isNew;
     lock.lock();
     try {
       if (failure != null) {
@@ -325,52 +321,39 @@ public final class Messenger implements AutoCloseable {
       if (state == State.NEW || state == State.CLOSED) {
         throw new IllegalStateException("The messenger is not open");
       }
-      wasUnderWay = underWay;
-      attempt(operation);
+      isNew = attempt(operation);
     } finally {
       lock.unlock();
     }
-    keepPolling(wasUnderWay);
+    demand.keepPolling(isNew);
   }
 
   void locked(Runnable step) {
-    boolean wasUnderWay;
+    boolean isNew;
     lock.lock();
     try {
-      wasUnderWay = underWay;
-      if (state != State.CLOSED) {
-        attempt(step);
-      }
+      isNew = state != State.CLOSED && attempt(step);
     } finally {
       lock.unlock();
     }
-    keepPolling(wasUnderWay);
+    demand.keepPolling(isNew);
   }
 
-  /**
-   * A worker polls by itself. Its wake would also put the next poll off, for good if it sends all
-   * the time; any other thread's shortens the naps of whoever polls.
-   */
-  private void keepPolling(boolean wasUnderWay) {
-    if (underWay && (!wasUnderWay || pool.currentWorker() == null)) {
-      progress.wake();
-    }
-  }
-
-  private void attempt(Runnable step) {
+  /** Takes a step under the lock, and tells whether polling has become necessary. */
+  private boolean attempt(Runnable step) {
     try {
       step.run();
     } catch (RuntimeException | Error e) {
       announce(e);
     }
-    noteActivity();
+    return noteActivity();
   }
 
-  private void noteActivity() {
-    boolean now = heardSinceTick || link.isBusy() || outbox.backlog() > 0 || pulls.isTransferring();
-    if (now != underWay) {
-      underWay = now;
-    }
+  private boolean noteActivity() {
+    return demand.note(
+        demand.hasBell
+            ? link.hasCallbacks()
+            : heardSinceTick || link.isBusy() || outbox.backlog() > 0 || pulls.isTransferring());
   }
 
   private void announce(Throwable cause) {
@@ -414,8 +397,9 @@ public final class Messenger implements AutoCloseable {
   private boolean pump() {
     boolean any = false;
     try {
+      demand.pollBegins();
       any = link.poll();
-      if (!any && (pulls.isTransferring() || outbox.isTransferring())) {
+      if (!any && !demand.hasBell && (pulls.isTransferring() || outbox.isTransferring())) {
         long start = System.nanoTime();
         while (!any && System.nanoTime() - start < TRANSFER_BURST_NANOS) {
           any = link.poll();
@@ -465,7 +449,7 @@ public final class Messenger implements AutoCloseable {
   private final class Source implements ProgressSource {
     @Override
     public boolean isBusy() {
-      return underWay || expectations.get() > 0;
+      return demand.isBusy();
     }
 
     @Override

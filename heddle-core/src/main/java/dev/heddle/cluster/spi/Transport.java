@@ -55,6 +55,16 @@ public interface Transport extends AutoCloseable {
    */
   boolean poll();
 
+  /**
+   * Offers a bell, which any thread then rings whenever a poll may find something new, so that
+   * nobody need poll otherwise. The first poll needs no ring.
+   *
+   * @return false if this transport cannot know without a poll, and so never rings
+   */
+  default boolean ringAtNews(Runnable bell) {
+    return false;
+  }
+
   /** Returns the group of all ranks. It is asked for once, by any thread. */
   Group everyone();
 
