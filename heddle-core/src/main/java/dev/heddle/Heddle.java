@@ -7,6 +7,7 @@ import dev.heddle.cluster.internal.Codecs;
 import dev.heddle.data.Scope;
 import dev.heddle.device.Device;
 import dev.heddle.graph.Graph;
+import dev.heddle.graph.Recording;
 import dev.heddle.machine.Affinity;
 import dev.heddle.machine.Place;
 import dev.heddle.machine.Settings;
@@ -74,6 +75,19 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
       graph.await();
     }
   }
+
+  /**
+   * Records the ordered tasks that {@code builder} submits, with its calls of {@code copy}, {@code
+   * set}, {@code free} and {@code dropReplicas}. The builder runs once, and no task runs until the
+   * recording is replayed. Like a graph, the recording spans all ranks and belongs to the calling
+   * thread.
+   *
+   * @throws IllegalStateException if the builder uses what cannot be repeated: {@code get}, {@code
+   *     await}, {@code future}, {@code close}, a task space, a collective, a {@code once} parcel or
+   *     a {@code CompletionStage}. That, like anything else that it throws, leaves all data as it
+   *     was.
+   */
+  Recording record(Consumer<? super Graph> builder);
 
   /** Opens a scope, for data that several graphs use and that is to be freed before the runtime. */
   Scope scope();

@@ -15,7 +15,9 @@ import dev.heddle.device.Device;
 import dev.heddle.device.internal.DeviceContext;
 import dev.heddle.device.internal.Devices;
 import dev.heddle.graph.Graph;
+import dev.heddle.graph.Recording;
 import dev.heddle.graph.internal.Engine;
+import dev.heddle.graph.internal.Replayer;
 import dev.heddle.machine.Affinity;
 import dev.heddle.machine.NumaNode;
 import dev.heddle.machine.Place;
@@ -33,6 +35,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Wires the pool, the memory, the messenger and the engine of one rank. */
@@ -230,6 +233,11 @@ final class LocalRuntime extends Store implements Heddle {
   @Override
   public Graph graph(Duration timeout) {
     return engine.open(Objects.requireNonNull(timeout, "timeout"), false);
+  }
+
+  @Override
+  public Recording record(Consumer<? super Graph> builder) {
+    return Replayer.record(engine, builder);
   }
 
   @Override

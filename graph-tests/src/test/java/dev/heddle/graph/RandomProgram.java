@@ -75,10 +75,17 @@ final class RandomProgram {
   private final boolean withFailures;
   private final List<Integer> readableOnce = new ArrayList<>();
   private int lastOrdered = -1;
+  private boolean usesOnce;
 
-  RandomProgram(SplittableRandom random, int length, boolean withFailures) {
+  /** Starts a program that has only the steps which {@link #recordable} is asked for. */
+  RandomProgram(SplittableRandom random, boolean withFailures) {
     this.random = random;
     this.withFailures = withFailures;
+  }
+
+  RandomProgram(SplittableRandom random, int length, boolean withFailures) {
+    this(random, withFailures);
+    usesOnce = true;
     while (steps.size() < length) {
       int parcel = random.nextInt(PARCELS);
       switch (random.nextInt(40)) {
@@ -94,6 +101,23 @@ final class RandomProgram {
     for (int parcel = 0; parcel < PARCELS; parcel++) {
       steps.add(new Get(parcel));
     }
+  }
+
+  /** Returns new steps for a graph of their own, of the kinds that can be recorded. */
+  List<Step> recordable(int length) {
+    lastOrdered = -1;
+    while (steps.size() < length) {
+      int parcel = random.nextInt(PARCELS);
+      switch (random.nextInt(40)) {
+        case 0 -> steps.add(new Put(parcel, Affine.of(random.nextLong())));
+        case 1 -> steps.add(new Free(random.nextInt(FIRST_OBJECT)));
+        case 2, 3 -> addRun(new Usage(sharedMode(), parcel, 0));
+        default -> addOrdered(new ArrayList<>());
+      }
+    }
+    List<Step> made = List.copyOf(steps);
+    steps.clear();
+    return made;
   }
 
   static long mix(long hash, long value) {
@@ -127,7 +151,7 @@ final class RandomProgram {
           };
       addUse(uses, mode, random.nextInt(PARCELS));
     }
-    if (random.nextInt(5) == 0) {
+    if (usesOnce && random.nextInt(5) == 0) {
       addOnceUses(uses);
     }
     Work work = work(uses, random.nextInt(8) == 0 ? lastOrdered : -1);

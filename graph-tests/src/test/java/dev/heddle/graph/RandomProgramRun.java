@@ -27,7 +27,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
 import java.util.function.BinaryOperator;
+import java.util.function.Function;
 
 /** Runs a random program as a graph. */
 final class RandomProgramRun {
@@ -49,8 +51,11 @@ final class RandomProgramRun {
 
   final AtomicInteger bodies = new AtomicInteger();
 
+  /** Whether the tasks that are planned to fail do. */
+  volatile boolean plannedFailures = true;
+
   private final AtomicInteger running = new AtomicInteger();
-  private final Graph graph;
+  private Graph graph;
   private final int ranks;
   private final List<Device> devices;
 
@@ -75,7 +80,11 @@ final class RandomProgramRun {
     this.graph = graph;
     this.ranks = ranks;
     this.devices = devices;
-    hashes = graph.dataSpace("hash", Integer.class, _ -> Layout.longs(1)).once();
+    boolean recorded = program.steps.isEmpty();
+    hashes = (recorded ? scope : graph).dataSpace("hash", Integer.class, _ -> Layout.longs(1));
+    if (!recorded) {
+      hashes.once();
+    }
     seen = new long[program.tasks];
     natives = scope.dataSpace("native", Integer.class, _ -> PAIR);
     once = graph.dataSpace("once", Integer.class, _ -> PAIR).once(program.onceReaders::get);
@@ -86,19 +95,29 @@ final class RandomProgramRun {
       natives.owner(key -> key == 0 ? Place.host() : rankOf(key));
       once.owner(key -> key % 7 == 0 ? Place.host() : rankOf(key));
     }
-    for (RandomProgram.Step step : program.steps) {
+    submitAll(graph, program.steps);
+    fetchHashes(graph::get);
+  }
+
+  void submitAll(Graph target, List<RandomProgram.Step> steps) {
+    graph = target;
+    for (RandomProgram.Step step : steps) {
       switch (step) {
         case Work work -> submit(work);
         case RandomProgram.Space space -> submit(space.tasks());
-        case RandomProgram.Get get -> answers.add(get(get.parcel()));
-        case RandomProgram.Put put -> set(put.parcel(), put.value());
+        case RandomProgram.Get get -> get(graph::get, get.parcel());
+        case RandomProgram.Put put -> set(graph::set, put);
         case RandomProgram.Free free -> graph.free(natives.at(free.parcel()));
-        case RandomProgram.Await _ -> answers.add(await());
+        case RandomProgram.Await _ -> await(graph::await);
       }
     }
+  }
+
+  /** Learns what the tasks that may have run on a device saw. */
+  void fetchHashes(Function<Parcel<MemorySegment>, MemorySegment> getter) {
     for (int id : all.stream().filter(this::isOffered).map(Work::id).toList()) {
       try {
-        seen[id] = graph.get(hashes.at(id)).get(JAVA_LONG, 0);
+        seen[id] = getter.apply(hashes.at(id)).get(JAVA_LONG, 0);
       } catch (TaskFailedException skipped) {
         seen[id] = failed(skipped, 0L);
       }
@@ -109,20 +128,20 @@ final class RandomProgramRun {
     return Place.rank(Math.floorMod(RandomProgram.mix(seen.length, number), ranks));
   }
 
-  private Affine get(int parcel) {
+  void get(Function<Parcel<Object>, Object> getter, int parcel) {
     try {
-      return decode(graph.get(parcel(parcel)));
+      answers.add(decode(getter.apply(parcel(parcel))));
     } catch (TaskFailedException e) {
-      return failed(e, SequentialModel.FAILED);
+      answers.add(failed(e, SequentialModel.FAILED));
     }
   }
 
-  private String await() {
+  void await(Runnable wait) {
     try {
-      graph.await();
-      return "finished";
+      wait.run();
+      answers.add("finished");
     } catch (TaskFailedException e) {
-      return failed(e, "failed");
+      answers.add(failed(e, "failed"));
     }
   }
 
@@ -133,9 +152,9 @@ final class RandomProgramRun {
     throw failure;
   }
 
-  private void set(int parcel, Affine value) {
-    Object contents = isObject(parcel) ? value : encode(MemorySegment.ofArray(new long[2]), value);
-    graph.set(parcel(parcel), contents);
+  void set(BiConsumer<Parcel<Object>, Object> setter, RandomProgram.Put put) {
+    MemorySegment pair = encode(MemorySegment.ofArray(new long[2]), put.value());
+    setter.accept(parcel(put.parcel()), isObject(put.parcel()) ? put.value() : pair);
   }
 
   private void submit(Work work) {
@@ -252,7 +271,7 @@ final class RandomProgramRun {
         LockSupport.parkNanos(20_000);
       }
       seen[work.id()] = readAll(work, accesses);
-      if (work.fails()) {
+      if (work.fails() && plannedFailures) {
         throw new ArithmeticException("planned");
       }
       writeAll(work, accesses, Affine.of(seen[work.id()]));

@@ -42,7 +42,7 @@ class RandomRanksTest {
     }
   }
 
-  private static Heddle.Builder options(SplittableRandom random) {
+  static Heddle.Builder options(SplittableRandom random) {
     return Heddle.builder()
         .settings(
             Settings.load()

@@ -27,12 +27,19 @@ final class SequentialModel {
   private final boolean[] taskFailed;
   private boolean failedSinceAwait;
 
+  /** Whether the tasks that are planned to fail do. */
+  boolean plannedFailures = true;
+
   SequentialModel(RandomProgram program) {
     seen = new long[program.tasks];
     taskFailed = new boolean[program.tasks];
     once = new Affine[program.onceReaders.size()];
     Arrays.fill(parcels, FIRST_OBJECT, PARCELS, Affine.ZERO);
-    for (RandomProgram.Step step : program.steps) {
+    runAll(program.steps);
+  }
+
+  void runAll(List<RandomProgram.Step> steps) {
+    for (RandomProgram.Step step : steps) {
       switch (step) {
         case Work work -> run(work);
         case RandomProgram.Space space -> space.tasks().forEach(this::run);
@@ -66,7 +73,7 @@ final class SequentialModel {
       hash = input.mixInto(hash);
     }
     boolean skipped = inputs.contains(FAILED) || (work.link() >= 0 && taskFailed[work.link()]);
-    boolean failed = skipped || work.fails();
+    boolean failed = skipped || (work.fails() && plannedFailures);
     seen[work.id()] = skipped ? 0 : hash;
     taskFailed[work.id()] = failed;
     failedSinceAwait |= failed;

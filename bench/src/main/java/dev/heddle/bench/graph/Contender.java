@@ -8,6 +8,7 @@ enum Contender {
   FUTURES("CompletableFuture"),
   TBB("oneTBB flow graph"),
   SPACES("Heddle, task spaces"),
+  REPLAY("Heddle, a recording"),
   COUNTERS("ForkJoinPool with counters"),
   SERIAL("serial loop");
 

@@ -20,12 +20,14 @@ final class Drivers implements AutoCloseable {
   private final int threads;
   private final Heddle heddle;
   private final ForkJoinPool pool;
+  private final ReplayDriver replay;
   private final List<PeerProgram> programs = new ArrayList<>();
   private final Map<Contender, PeerProcess> processes = new EnumMap<>(Contender.class);
 
   Drivers(int threads) {
     this.threads = threads;
     this.heddle = Heddle.builder().threads(threads).start();
+    this.replay = new ReplayDriver(heddle);
     this.pool = new ForkJoinPool(threads);
   }
 
@@ -33,6 +35,7 @@ final class Drivers implements AutoCloseable {
     return switch (contender) {
       case ORDERED -> HeddleDrivers.ordered(heddle);
       case SPACES -> HeddleDrivers.spaces(heddle);
+      case REPLAY -> replay;
       case COUNTERS -> JdkDrivers.counters(pool);
       case FUTURES -> JdkDrivers.futures(pool);
       case SERIAL -> JdkDrivers.serial();
@@ -119,7 +122,8 @@ final class Drivers implements AutoCloseable {
   @Override
   public void close() throws IOException {
     try (heddle;
-        pool) {
+        pool;
+        replay) {
       for (PeerProcess process : processes.values()) {
         process.close();
       }

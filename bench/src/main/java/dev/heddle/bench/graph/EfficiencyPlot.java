@@ -14,11 +14,14 @@ final class EfficiencyPlot {
   private static final int PANELS_PER_ROW = 2;
   private static final List<String> DECADES = List.of("0.1", "1", "10", "100", "1000");
 
-  /** Okabe and Ito's colours, which colour-blind readers can tell apart, by contender. */
+  /**
+   * Okabe and Ito's colours and a wine, which colour-blind readers can tell apart, by contender.
+   */
   private static final Map<Contender, String> COLOURS =
       Map.of(
           Contender.ORDERED, "#d55e00",
           Contender.SPACES, "#0072b2",
+          Contender.REPLAY, "#882255",
           Contender.OPENMP, "#009e73",
           Contender.STARPU, "#cc79a7",
           Contender.TBB, "#e69f00",

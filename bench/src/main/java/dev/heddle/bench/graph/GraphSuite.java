@@ -4,6 +4,7 @@ import static dev.heddle.bench.graph.Contender.COUNTERS;
 import static dev.heddle.bench.graph.Contender.FUTURES;
 import static dev.heddle.bench.graph.Contender.OPENMP;
 import static dev.heddle.bench.graph.Contender.ORDERED;
+import static dev.heddle.bench.graph.Contender.REPLAY;
 import static dev.heddle.bench.graph.Contender.SERIAL;
 import static dev.heddle.bench.graph.Contender.SPACES;
 import static dev.heddle.bench.graph.Contender.STARPU;
@@ -42,6 +43,7 @@ public final class GraphSuite implements Suite {
           new Pairing("ordered.openmp", ORDERED, OPENMP, 0.2),
           new Pairing("ordered.starpu", ORDERED, STARPU, 0.1),
           new Pairing("spaces", SPACES, TBB, 0.8),
+          new Pairing("replay", REPLAY, COUNTERS, 1.0),
           new Pairing("futures", ORDERED, FUTURES, null),
           new Pairing("forkjoin", SPACES, COUNTERS, null));
 

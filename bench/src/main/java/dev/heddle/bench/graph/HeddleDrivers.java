@@ -16,6 +16,7 @@ import dev.heddle.graph.TaskSpace;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /** Heddle's two styles. Opening the graph, making its parcels and closing it are all timed. */
@@ -28,7 +29,8 @@ final class HeddleDrivers {
 
   /** Ordered tasks over two rows of parcels that take turns, as StarPU's do. */
   static Driver ordered(Heddle heddle) {
-    return Driver.timing(trial -> heddle.run(graph -> submitInOrder(graph, trial)));
+    return Driver.timing(
+        trial -> heddle.run(graph -> submitInOrder(graph, trial.pattern(), () -> trial)));
   }
 
   /** A task space over {@code once} parcels, in which one of a task's inputs creates it. */
@@ -36,15 +38,14 @@ final class HeddleDrivers {
     return Driver.timing(trial -> heddle.run(graph -> defineSpace(graph, trial)));
   }
 
-  private static void submitInOrder(Graph graph, Trial trial) {
-    TaskPattern pattern = trial.pattern();
+  static void submitInOrder(Graph graph, TaskPattern pattern, Supplier<Trial> trial) {
     List<Parcel<MemorySegment>> even = newRow(graph, pattern.width());
     List<Parcel<MemorySegment>> odd = newRow(graph, pattern.width());
     for (int step = 0; step < pattern.steps(); step++) {
       var previous = step % 2 == 0 ? odd : even;
       var current = step % 2 == 0 ? even : odd;
       for (int column = 0; column < pattern.width(); column++) {
-        submit(graph.task("step"), trial, step, column, previous, current.get(column));
+        submit(graph.task("step"), pattern, trial, step, column, previous, current.get(column));
       }
     }
   }
@@ -55,18 +56,19 @@ final class HeddleDrivers {
 
   private static void submit(
       Task task,
-      Trial trial,
+      TaskPattern pattern,
+      Supplier<Trial> trial,
       int step,
       int column,
       List<Parcel<MemorySegment>> previous,
       Parcel<MemorySegment> output) {
-    int[] columns = trial.pattern().inputs(step, column);
+    int[] columns = pattern.inputs(step, column);
     List<Access<MemorySegment>> inputs = new ArrayList<>(columns.length);
     for (int from : columns) {
       inputs.add(task.use(read(previous.get(from))));
     }
     Access<MemorySegment> out = task.use(write(output));
-    task.run(() -> body(trial, step, column, inputs, out.get()));
+    task.run(() -> body(trial.get(), step, column, inputs, out.get()));
   }
 
   private static void defineSpace(Graph graph, Trial trial) {

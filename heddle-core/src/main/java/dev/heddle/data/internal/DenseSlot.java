@@ -1,6 +1,5 @@
 package dev.heddle.data.internal;
 
-import dev.heddle.copy.Box;
 import dev.heddle.copy.CopyPlan;
 import dev.heddle.copy.Layout;
 import dev.heddle.copy.internal.HostRegion;
@@ -99,9 +98,11 @@ public final class DenseSlot extends NativeSlot {
   @Override
   public MemorySegment openRead(@Nullable Buffer zeros) {
     MemorySegment contents = readOnly;
-    return contents != null
-        ? contents
-        : slice(zeros, layout.byteSize()).fill((byte) 0).asReadOnly();
+    return contents != null ? contents : readZeros(Objects.requireNonNull(zeros));
+  }
+
+  private MemorySegment readZeros(Buffer zeros) {
+    return zeros.readOnlyPrefix(zeros.prefix(layout.byteSize()).fill((byte) 0).byteSize());
   }
 
   @Override
@@ -213,8 +214,8 @@ public final class DenseSlot extends NativeSlot {
   }
 
   @Override
-  public void copyTo(Box box, Layout targetLayout, MemorySegment target) {
-    CopyPlan.of(layout, targetLayout, box).run(Objects.requireNonNull(capacity), target);
+  public void copyTo(CopyPlan plan, MemorySegment target) {
+    plan.run(Objects.requireNonNull(capacity), target);
   }
 
   @Override

@@ -34,8 +34,13 @@ public abstract sealed class NativeSlot extends Slot<MemorySegment> permits Dens
     throw new IllegalArgumentException(slot + " is an object parcel, not a native one");
   }
 
-  /** Copies the target's fields of the points in {@code box}. The slot must not be blank. */
-  public abstract void copyTo(Box box, Layout targetLayout, MemorySegment target);
+  /** Plans a copy of the target's fields of the points in {@code box}, for {@link #copyTo}. */
+  public final CopyPlan planTo(Box box, Layout targetLayout) {
+    return CopyPlan.of(hostLayout(), targetLayout, box);
+  }
+
+  /** Runs a plan from {@link #planTo}. The slot must not be blank. */
+  public abstract void copyTo(CopyPlan plan, MemorySegment target);
 
   /** Copies the contents, which must not be blank, and returns their size after any trimming. */
   public abstract long copyAllTo(MemorySegment target);

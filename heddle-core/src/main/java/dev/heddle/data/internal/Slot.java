@@ -141,6 +141,11 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
     return readers;
   }
 
+  /** Returns whether a recording refers to it; see {@link Store#pin}. */
+  public final boolean isPinned() {
+    return scope().isPinned(this);
+  }
+
   public final boolean isForgotten() {
     return forgotten;
   }

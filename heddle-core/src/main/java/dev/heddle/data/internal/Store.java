@@ -30,6 +30,9 @@ public class Store implements Scope {
   /** Slots that may hold a buffer although no space lists them. */
   private final Set<Slot<?>> unlisted = ConcurrentHashMap.newKeySet();
 
+  /** How many open recordings refer to each slot. */
+  private final Map<Slot<?>, Integer> pins = new ConcurrentHashMap<>();
+
   // Written under this monitor, which also guards the claims in each slot.
   private int borrowers;
   private volatile boolean closed;
@@ -157,7 +160,23 @@ public class Store implements Scope {
   }
 
   final void untrack(Slot<?> slot) {
-    unlisted.remove(slot);
+    // A recording would list it again at each replay.
+    if (!isPinned(slot)) {
+      unlisted.remove(slot);
+    }
+  }
+
+  /** Keeps a parcel's key naming this very slot, also when it is freed, for a recording. */
+  public final void pin(Slot<?> slot) {
+    pins.merge(slot, 1, Integer::sum);
+  }
+
+  public final void unpin(Slot<?> slot) {
+    pins.computeIfPresent(slot, (_, count) -> count == 1 ? null : count - 1);
+  }
+
+  final boolean isPinned(Slot<?> slot) {
+    return !pins.isEmpty() && pins.containsKey(slot);
   }
 
   /** Visits every parcel that may hold memory or be waited for. */

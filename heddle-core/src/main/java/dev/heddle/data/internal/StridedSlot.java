@@ -15,6 +15,10 @@ final class StridedSlot extends NativeSlot {
   private final Layout arrayLayout;
   private final MemorySegment array;
 
+  // Made at first use, by whichever threads come first.
+  private volatile @Nullable CopyPlan packing;
+  private volatile @Nullable CopyPlan unpacking;
+
   StridedSlot(Family<MemorySegment> family, Box box, Layout arrayLayout, MemorySegment array) {
     super(family, box, arrayLayout.dense(box));
     this.box = box;
@@ -54,14 +58,14 @@ final class StridedSlot extends NativeSlot {
 
   @Override
   public MemorySegment openRead(@Nullable Buffer buffer) {
-    return openWrite(buffer, true).asReadOnly();
+    return Objects.requireNonNull(buffer).readOnlyPrefix(openWrite(buffer, true).byteSize());
   }
 
   @Override
   public MemorySegment openWrite(@Nullable Buffer buffer, boolean keepContents) {
     MemorySegment packed = slice(buffer, layout.byteSize());
     if (keepContents) {
-      copyTo(box, layout, packed);
+      planToDevice().run(array, packed);
     }
     return packed;
   }
@@ -76,7 +80,7 @@ final class StridedSlot extends NativeSlot {
 
   @Override
   public void commit(@Nullable MemorySegment packed) {
-    CopyPlan.of(layout, arrayLayout, box).run(Objects.requireNonNull(packed), array);
+    planToHost().run(Objects.requireNonNull(packed), array);
   }
 
   @Override
@@ -96,25 +100,35 @@ final class StridedSlot extends NativeSlot {
 
   @Override
   CopyPlan planToDevice() {
-    return CopyPlan.of(arrayLayout, layout, box);
+    CopyPlan known = packing;
+    if (known == null) {
+      known = planTo(box, layout);
+      packing = known;
+    }
+    return known;
   }
 
   @Override
   CopyPlan planToHost() {
-    return CopyPlan.of(layout, arrayLayout, box);
+    CopyPlan known = unpacking;
+    if (known == null) {
+      known = CopyPlan.of(layout, arrayLayout, box);
+      unpacking = known;
+    }
+    return known;
   }
 
   @Override
   public void openForDevice(@Nullable Buffer buffer, boolean keepContents) {}
 
   @Override
-  public void copyTo(Box part, Layout targetLayout, MemorySegment target) {
-    CopyPlan.of(arrayLayout, targetLayout, part).run(array, target);
+  public void copyTo(CopyPlan plan, MemorySegment target) {
+    plan.run(array, target);
   }
 
   @Override
   public long copyAllTo(MemorySegment target) {
-    copyTo(box, layout, target);
+    planToDevice().run(array, target);
     return layout.byteSize();
   }
 }

@@ -1,22 +1,25 @@
 package dev.heddle.graph.internal;
 
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Set;
-import java.util.TreeMap;
+import java.util.PriorityQueue;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Lets numbered tasks start only within a distance of the oldest unfinished one. That bounds the
- * results that wait for their neighbours, whichever tasks are slow. Guarded by its monitor.
+ * Lets a reduction's members start only within a distance of the oldest unfinished one. That bounds
+ * the results that wait for their neighbours, whichever tasks are slow. Guarded by its monitor.
  */
 final class Admission {
+  private static final Comparator<Reduction.Member<?>> BY_INDEX =
+      Comparator.comparingLong(member -> member.index);
+
   private long distance;
   private long oldest;
-  private final Set<Long> finishedEarly = new HashSet<>();
-  private final TreeMap<Long, TaskNode> parked = new TreeMap<>();
+  private final PriorityQueue<Reduction.Member<?>> finishedEarly = new PriorityQueue<>(BY_INDEX);
+  private final PriorityQueue<Reduction.Member<?>> parked = new PriorityQueue<>(BY_INDEX);
 
-  /** Only rises, so a task below it may pass without the monitor. */
+  /** Only rises while members are unfinished, so one below it may pass without the monitor. */
   private volatile long admittedBelow;
 
   Admission(long distance) {
@@ -24,47 +27,57 @@ final class Admission {
     this.admittedBelow = distance;
   }
 
-  boolean enter(long index, TaskNode task) {
-    if (index < admittedBelow) {
+  boolean enter(Reduction.Member<?> member) {
+    if (member.index < admittedBelow) {
       return true;
     }
     synchronized (this) {
-      if (index < admittedBelow) {
+      if (member.index < admittedBelow) {
         return true;
       }
-      parked.put(index, task);
+      parked.add(member);
       return false;
     }
   }
 
-  /** Records that a task has finished, and returns those that may start now. */
-  synchronized List<TaskNode> finished(long index) {
-    if (index != oldest) {
-      finishedEarly.add(index);
-      return List.of();
+  /** Records that a member has finished, and returns {@link #nextDue}. */
+  synchronized @Nullable TaskNode finished(Reduction.Member<?> member) {
+    if (member.index != oldest) {
+      finishedEarly.add(member);
+      return null;
     }
-    do {
+    oldest++;
+    while (!finishedEarly.isEmpty() && finishedEarly.element().index == oldest) {
+      finishedEarly.remove();
       oldest++;
-    } while (!finishedEarly.isEmpty() && finishedEarly.remove(oldest));
-    return admit();
+    }
+    admittedBelow = oldest + distance;
+    return nextDue();
+  }
+
+  /** Takes a parked task that may start now. Whoever gets one asks again. */
+  synchronized @Nullable TaskNode nextDue() {
+    return parked.isEmpty() || parked.element().index >= admittedBelow
+        ? null
+        : parked.remove().task;
   }
 
   /** Admits and returns some parked tasks, because the oldest may depend on one. */
   synchronized List<TaskNode> widen() {
     if (!parked.isEmpty()) {
-      distance = Math.max(2 * distance, parked.firstKey() - oldest + 1);
+      distance = Math.max(2 * distance, parked.element().index - oldest + 1);
+      admittedBelow = oldest + distance;
     }
-    return admit();
+    List<TaskNode> admitted = new ArrayList<>();
+    for (TaskNode due = nextDue(); due != null; due = nextDue()) {
+      admitted.add(due);
+    }
+    return admitted;
   }
 
-  private List<TaskNode> admit() {
-    admittedBelow = oldest + distance;
-    if (parked.isEmpty()) {
-      return List.of();
-    }
-    var due = parked.headMap(admittedBelow).values();
-    List<TaskNode> admitted = new ArrayList<>(due);
-    due.clear();
-    return admitted;
+  /** Starts over for a replay, once every member has finished. */
+  synchronized void restart() {
+    oldest = 0;
+    admittedBelow = distance;
   }
 }

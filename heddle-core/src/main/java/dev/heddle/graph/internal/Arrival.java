@@ -59,6 +59,14 @@ final class Arrival extends Version {
     }
   }
 
+  @Override
+  void reset(boolean produced) {
+    super.reset(produced);
+    failure = null;
+    note = null;
+    payload = NO_PAYLOAD;
+  }
+
   void arrive(Runner runner, Notes.Note news, Payload contents, @Nullable RemoteFailure failed) {
     note = news;
     if (bare || failed != null) {

@@ -2,6 +2,7 @@ package dev.heddle.graph.internal;
 
 import dev.heddle.cluster.internal.Payload;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -9,12 +10,20 @@ import org.jspecify.annotations.Nullable;
  * Pairs each numbered transfer's note with this rank's expectation of it, whichever comes first.
  */
 final class Arrivals {
+  record Expected(long number, Arrival arrival) {}
+
   private record Unexpected(int source, Notes.Data data, Payload payload) {}
 
   private final Exchange exchange;
 
   /** Holds an {@link Arrival} or an {@link Unexpected}, until its counterpart comes. */
   private final Map<Long, Object> unpaired = new HashMap<>();
+
+  /**
+   * Collects the expectations of a graph that is being recorded, which every replay makes anew with
+   * the same numbers. It belongs to the submitter.
+   */
+  @Nullable List<Expected> withheld;
 
   Arrivals(Exchange exchange) {
     this.exchange = exchange;
@@ -23,10 +32,18 @@ final class Arrivals {
   /** See {@link Arrival} for the arguments. */
   Arrival expect(Runner runner, long number, int source, long check, boolean bare) {
     Arrival arrival = new Arrival(source, check, bare);
+    if (withheld == null) {
+      expect(runner, number, arrival);
+    } else {
+      withheld.add(new Expected(number, arrival));
+    }
+    return arrival;
+  }
+
+  void expect(Runner runner, long number, Arrival arrival) {
     if (pair(number, arrival) instanceof Unexpected early) {
       complete(runner, arrival, early);
     }
-    return arrival;
   }
 
   void arrive(Runner runner, int source, Notes.Data data, Payload payload) {

@@ -62,6 +62,19 @@ public abstract non-sealed class Binding<T> implements Access<T> {
   /** Produces the output or releases the input. It must not throw. */
   abstract void finish(Runner runner, @Nullable Failure failure);
 
+  /** Undoes what a run left here, after {@link #finish}, so that a recorded task can run again. */
+  void rearm() {}
+
+  /** Returns the version that {@link #finish} produces, for a {@link Schedule}. */
+  @Nullable Version produces() {
+    return null;
+  }
+
+  /** Returns the version that {@link #finish} releases, for a {@link Schedule}. */
+  @Nullable Version holds() {
+    return null;
+  }
+
   /** Returns the parcel, if this is a use of one. */
   @Nullable Slot<T> slot() {
     return null;

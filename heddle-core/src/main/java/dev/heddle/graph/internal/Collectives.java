@@ -84,6 +84,9 @@ public final class Collectives implements Round.Owner {
   public static Collectives of(Graph graph) {
     OpenGraph open = (OpenGraph) graph;
     open.checkMaySubmit();
+    if (open.isRecording()) {
+      throw RecordedGraph.cannotRecord("a collective", "run it in a graph, between replays");
+    }
     return open.collectives;
   }
 

@@ -48,6 +48,11 @@ final class Commutation<T> implements Group {
           @Nullable Failure resolve() {
             return failure != null ? failure : super.resolve();
           }
+
+          @Override
+          void rearm() {
+            failure = null;
+          }
         });
     task.submitChore();
   }
@@ -123,6 +128,11 @@ final class Commutation<T> implements Group {
         runner.ready(next);
       }
       opened.release(runner);
+    }
+
+    @Override
+    Version holds() {
+      return opened;
     }
 
     @Override

@@ -22,6 +22,20 @@ final class Directory {
         : new Whereabouts<>(entry.holder, entry.id, false);
   }
 
+  /** Brings a recording's knowledge of a shared parcel up to date. */
+  void refresh(Slot<?> slot, Whereabouts<?> where) {
+    Entry entry = entryOf(slot);
+    where.moveTo(entry == null ? Whereabouts.EVERY_RANK : entry.holder, 0);
+    if (entry != null) {
+      where.id = entry.id;
+    }
+  }
+
+  int holderOf(Slot<?> slot) {
+    Entry entry = entryOf(slot);
+    return entry == null ? Whereabouts.EVERY_RANK : entry.holder;
+  }
+
   private @Nullable Entry entryOf(Slot<?> slot) {
     Map<Slot<?>, Entry> entries = byScope.get(slot.scope());
     return entries == null ? null : entries.get(slot);

@@ -32,9 +32,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What the graphs of one runtime share. */
 public final class Engine {
-  /** Any longer timeout is as good as none, and would overflow a count of nanoseconds. */
-  private static final Duration LONGEST_TIMEOUT = Duration.ofDays(100 * 365);
-
   /**
    * Classes that the hot path names in signatures but may never instantiate. HotSpot does not
    * inline a method whose signature has a class that isn't loaded.
@@ -111,16 +108,16 @@ public final class Engine {
 
   /** Opens a graph that the calling thread submits to, on all ranks or on this one alone. */
   public Graph open(@Nullable Duration timeout, boolean local) {
+    return open(() -> new OpenGraph(this, timeout, local ? null : cluster));
+  }
+
+  <G extends OpenGraph> G open(Supplier<G> maker) {
     Runner.checkMayWait("open a graph");
-    Duration limit = null;
-    if (timeout != null && timeout.compareTo(LONGEST_TIMEOUT) <= 0) {
-      limit = timeout.isNegative() ? Duration.ZERO : timeout;
-    }
     synchronized (this) {
       if (closed) {
         throw new IllegalStateException("The Heddle runtime is closed");
       }
-      OpenGraph graph = new OpenGraph(this, limit, local ? null : cluster);
+      G graph = maker.get();
       open.add(graph);
       severalGraphs = open.size() > 1;
       if (graph.exchange != null) {

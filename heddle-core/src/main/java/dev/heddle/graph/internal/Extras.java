@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  * lines that it fills. It has the same owner as its task.
  */
 final class Extras {
+  private static final Comparator<Gate> GATE_ORDER = Comparator.comparingLong(Gate::order);
+
   TaskNode.Lane lane = TaskNode.Lane.WORKER;
   @Nullable Place place;
   int node = Places.ANY;
@@ -46,6 +48,12 @@ final class Extras {
     gates.add(gate);
   }
 
+  void rearm() {
+    gatesPassed = 0;
+    mayUseReserve = false;
+    oddRefusals = 0;
+  }
+
   /** Returns false if a gate has parked the task, which is then no longer the caller's. */
   boolean passGates() {
     List<Gate> all = gates;
@@ -53,7 +61,7 @@ final class Extras {
       return true;
     }
     if (gatesPassed == 0 && all.size() > 1) {
-      all.sort(Comparator.comparingLong(Gate::order));
+      all.sort(GATE_ORDER);
     }
     while (gatesPassed < all.size()) {
       if (!all.get(gatesPassed++).enter()) {

@@ -29,6 +29,13 @@ final class Failures {
     tainted = true;
   }
 
+  /** Takes that back between replays, for a caller that clears or taints every version anew. */
+  void untaint() {
+    if (tainted) {
+      tainted = false;
+    }
+  }
+
   boolean isTainted() {
     return tainted;
   }

@@ -86,6 +86,11 @@ abstract class Input<T> extends Binding<T> {
   }
 
   @Override
+  final @Nullable Version holds() {
+    return counted ? version : null;
+  }
+
+  @Override
   final Slot<T> slot() {
     return source;
   }

@@ -175,7 +175,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
 
   private void create(Runner runner, K key, long sequence, Origin origin) {
     Definition<K> defined = definition();
-    TaskNode task = TaskNode.of(graph, name, keyType.cast(Objects.requireNonNull(key, "key")));
+    TaskNode task = graph.newTask(name, keyType.cast(Objects.requireNonNull(key, "key")));
     if (graph.hasEnded()) {
       return;
     }

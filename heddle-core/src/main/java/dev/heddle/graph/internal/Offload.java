@@ -48,6 +48,7 @@ final class Offload {
   private Task.@Nullable Launch launch;
   boolean resident;
   boolean hasHostBody;
+  private boolean hostOnly;
 
   /** The device that the task or its data asks for, or {@link Places#ANY}. */
   int fixedDevice = Places.ANY;
@@ -127,6 +128,7 @@ final class Offload {
     if (place != null && place.deviceIndex().isPresent()) {
       fixedDevice = place.deviceIndex().getAsInt();
     } else if (hasHostBody && (place != null || task.graph.engine.places.devices().isEmpty())) {
+      hostOnly = true;
       device = Places.ANY;
     } else if (asked != null) {
       throw new IllegalArgumentException(task + " is placed at " + asked + " but has no host body");
@@ -315,6 +317,17 @@ final class Offload {
       }
     }
     return Staging.all(copies);
+  }
+
+  /** Undoes a run, so that a recorded task is placed and started anew. */
+  void rearm() {
+    device = hostOnly ? Places.ANY : UNDECIDED;
+    estimates = null;
+    promisedNanos = 0;
+    staged = List.of();
+    needs = List.of();
+    step = Step.RESERVE;
+    ranResident = false;
   }
 
   /** Counts a task that has ended on a device. */

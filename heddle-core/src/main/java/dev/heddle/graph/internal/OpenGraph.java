@@ -17,6 +17,7 @@ import dev.heddle.graph.GraphTimeoutException;
 import dev.heddle.graph.Progress;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.TaskSpace;
+import dev.heddle.queue.internal.Worker;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
@@ -37,7 +38,10 @@ import org.jspecify.annotations.Nullable;
  * before each task, and {@code close} waits for the attached runners after setting it, so no body
  * starts once {@code close} frees memory. Tasks still in queues are dropped when they are drawn.
  */
-public final class OpenGraph extends Store implements Graph {
+public sealed class OpenGraph extends Store implements Graph permits RecordedGraph {
+  /** Any longer timeout is as good as none, and would overflow a count of nanoseconds. */
+  private static final Duration LONGEST_TIMEOUT = Duration.ofDays(100 * 365);
+
   final Engine engine;
   final Activity activity = new Activity();
   final Failures failures;
@@ -61,10 +65,12 @@ public final class OpenGraph extends Store implements Graph {
 
   private final Transfers transfers = new Transfers(this);
 
-  /** A {@link System#nanoTime}, or {@link Long#MAX_VALUE} for none. */
-  final long deadlineNanos;
+  /** A {@link System#nanoTime}, or {@link Long#MAX_VALUE} for none. Set with {@link #timeout}. */
+  long deadlineNanos;
 
-  private final @Nullable Duration timeout;
+  /** Set by the submitter, before any alarm that reads it. */
+  private @Nullable Duration timeout;
+
   private @Nullable Future<?> alarm;
 
   /** Makes the exception that says why the graph ended; set once, under the activity's monitor. */
@@ -95,8 +101,7 @@ public final class OpenGraph extends Store implements Graph {
     this.backlogs = new Backlogs(this, engine);
     this.memoryQueue = new MemoryQueue(this, engine, activity);
     this.watch = new Watch(this);
-    this.timeout = timeout;
-    this.deadlineNanos = timeout == null ? Long.MAX_VALUE : System.nanoTime() + timeout.toNanos();
+    startClock(timeout);
     this.exchange = cluster == null ? null : new Exchange(this, cluster);
   }
 
@@ -109,6 +114,42 @@ public final class OpenGraph extends Store implements Graph {
   protected boolean isElsewhere(Slot<?> once) {
     return exchange != null && OnceTraffic.homeOf(once) != exchange.rank;
   }
+
+  /** Sets the deadline, or with null lifts it. */
+  final void startClock(@Nullable Duration limit) {
+    if (limit == null || limit.compareTo(LONGEST_TIMEOUT) > 0) {
+      timeout = null;
+      deadlineNanos = Long.MAX_VALUE;
+    } else {
+      timeout = limit.isNegative() ? Duration.ZERO : limit;
+      deadlineNanos = System.nanoTime() + timeout.toNanos();
+    }
+  }
+
+  // What a RecordedGraph changes.
+
+  boolean isRecording() {
+    return false;
+  }
+
+  boolean isBetweenReplays() {
+    return false;
+  }
+
+  TaskNode newTask(String name, @Nullable Object key) {
+    return watched ? WatchedTask.make(this, name, key) : new TaskNode(this, name, key);
+  }
+
+  Runner runnerFor(Worker worker) {
+    return new Runner(this, worker);
+  }
+
+  <T> Chain<T> firstUse(Chain<T> chain) {
+    return chain;
+  }
+
+  /** Hears on which rank an ordered task is to run, before its data is sent there. */
+  void routed(TaskNode task, int rank) {}
 
   /** Starts the timer that ends the graph at its deadline even if nobody is waiting for it. */
   void setAlarm() {
@@ -223,7 +264,7 @@ public final class OpenGraph extends Store implements Graph {
     checkCaller();
     turn.lock();
     try {
-      checkUsable();
+      checkUsable(true);
       lastWaitThrew = true;
       if (exchange != null && owner == null) {
         // Whichever thread comes first, the ranks must see the calls in one order.
@@ -273,7 +314,7 @@ public final class OpenGraph extends Store implements Graph {
     if (!turn.isHeldByCurrentThread()) {
       checkOwner();
     }
-    checkUsable();
+    checkUsable(false);
   }
 
   private void checkOwner() {
@@ -283,7 +324,7 @@ public final class OpenGraph extends Store implements Graph {
     }
   }
 
-  private void checkCaller() {
+  final void checkCaller() {
     Thread submitting = owner;
     Runner runner = Runner.threadState().runner;
     if (runner != null && runner.graph == this) {
@@ -295,7 +336,7 @@ public final class OpenGraph extends Store implements Graph {
     }
   }
 
-  private void checkUsable() {
+  void checkUsable(boolean toWait) {
     if (closed) {
       throw new IllegalStateException("The graph is closed");
     }
@@ -400,13 +441,17 @@ public final class OpenGraph extends Store implements Graph {
     end(() -> new GraphCancelledException(report));
   }
 
-  @Override
-  public void close() {
+  final void checkMayClose() {
     checkCaller();
-    boolean ownedAndWell = owner != null && !hasEnded();
     if (owner != null && reentered) {
       throw reentry();
     }
+  }
+
+  @Override
+  public void close() {
+    checkMayClose();
+    boolean ownedAndWell = owner != null && !hasEnded();
     Supplier<GraphException> endedEarly = ending;
     GraphException parted = exchange == null ? null : closeWithOtherRanks(exchange);
     end(OpenGraph::closedEarly);

@@ -118,6 +118,11 @@ abstract class Output<T> extends Binding<T> {
     }
 
     @Override
+    final Version produces() {
+      return after;
+    }
+
+    @Override
     final @Nullable String lack() {
       boolean waits = !before.isProduced() || before.successor == task;
       return waits ? "the earlier tasks that use " + target : null;

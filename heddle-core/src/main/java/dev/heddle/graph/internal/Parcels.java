@@ -45,7 +45,9 @@ final class Parcels {
     if (slot.scope() == graph) {
       Object chain = slot.ordering();
       return (Chain<T>)
-          (chain != null ? chain : slot.installOrdering(new Chain<>(this, slot, null)));
+          (chain != null
+              ? chain
+              : slot.installOrdering(graph.firstUse(new Chain<>(this, slot, null))));
     }
     Chain<?> chain = borrowed.get(slot);
     return (Chain<T>) (chain != null ? chain : borrowed.computeIfAbsent(slot, this::borrow));
@@ -91,7 +93,7 @@ final class Parcels {
     if (inherited != null) {
       graph.failures.taint();
     }
-    return new Chain<>(this, slot, inherited);
+    return graph.firstUse(new Chain<>(this, slot, inherited));
   }
 
   private void checkBorrowable(Slot<?> slot) {
@@ -174,7 +176,7 @@ final class Parcels {
         .whileOpen(
             () -> {
               spacesFinished();
-              reductions.forEach(Reduction::discard);
+              reductions.forEach(reduction -> reduction.discard(Places.ANY));
             });
     for (Chain<?> chain : borrowed.values()) {
       Failure left = chain.isSettled() ? chain.current.failure : unfinished.get();

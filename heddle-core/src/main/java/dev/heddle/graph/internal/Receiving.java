@@ -83,6 +83,11 @@ final class Receiving<T> extends Binding<Void> {
   }
 
   @Override
+  void rearm() {
+    encoded = null;
+  }
+
+  @Override
   @Nullable String lack() {
     return arrival.isProduced() ? null : output.target + " from rank " + arrival.source;
   }

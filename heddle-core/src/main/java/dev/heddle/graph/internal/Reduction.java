@@ -2,15 +2,14 @@ package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.NativeSlot;
-import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
 import dev.heddle.machine.Place;
 import dev.heddle.memory.internal.Buffer;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -25,8 +24,22 @@ final class Reduction<T> implements Group {
   private static final long MAX_DISTANCE = 1024;
   private static final long DISTANCE_BYTES = 32 << 20;
 
-  /** The merged leaves from {@code first} up to {@code first + width}. */
-  private record Subtree<T>(long first, long width, T value, @Nullable Buffer buffer) {}
+  /**
+   * The merged leaves from {@code first} up to {@code first + width}. A left one grows in place.
+   */
+  private static final class Subtree<T> {
+    long first;
+    long width;
+    @Nullable T value;
+    @Nullable Buffer buffer;
+
+    T value() {
+      return Objects.requireNonNull(value);
+    }
+  }
+
+  private static final Comparator<Subtree<?>> LEFT_TO_RIGHT =
+      Comparator.comparingLong(tree -> tree.first);
 
   private final OpenGraph graph;
   private final Chain<T> chain;
@@ -40,8 +53,10 @@ final class Reduction<T> implements Group {
   /** Belongs to the submitter. */
   private int members;
 
-  // Guarded by this monitor. A subtree's key is 2 * first + width, its place in an in-order walk.
-  private final Map<Long, Subtree<T>> unpaired = new HashMap<>();
+  // Guarded by this monitor.
+  /** From left to right. Admission keeps it short. */
+  private final List<Subtree<T>> unpaired = new ArrayList<>();
+
   private @Nullable Failure failure;
 
   private Reduction(OpenGraph graph, Chain<T> chain, BinaryOperator<T> merge) {
@@ -87,8 +102,9 @@ final class Reduction<T> implements Group {
       Subtree<T> right = tree.first < sibling.first ? sibling : tree;
       boolean merged = false;
       try {
-        tree =
-            new Subtree<>(left.first, 2 * left.width, apply(left.value, right.value), left.buffer);
+        left.value = apply(left.value(), right.value());
+        left.width *= 2;
+        tree = left;
         merged = true;
       } finally {
         release(right, worker);
@@ -100,11 +116,16 @@ final class Reduction<T> implements Group {
   }
 
   private synchronized @Nullable Subtree<T> pairOrKeep(Subtree<T> tree) {
-    Subtree<T> sibling = unpaired.remove(2 * (tree.first ^ tree.width) + tree.width);
-    if (sibling == null) {
-      unpaired.put(2 * tree.first + tree.width, tree);
+    int place = -1 - Collections.binarySearch(unpaired, tree, LEFT_TO_RIGHT);
+    int beside = (tree.first & tree.width) == 0 ? place : place - 1;
+    if (beside >= 0 && beside < unpaired.size()) {
+      Subtree<T> other = unpaired.get(beside);
+      if (other.first == (tree.first ^ tree.width) && other.width == tree.width) {
+        return unpaired.remove(beside);
+      }
     }
-    return sibling;
+    unpaired.add(place, tree);
+    return null;
   }
 
   /** Merges; the result of merging segments always lies in the left one. */
@@ -146,23 +167,23 @@ final class Reduction<T> implements Group {
   }
 
   private void release(Subtree<T> tree, int worker) {
-    if (tree.buffer != null) {
-      graph.memory().release(tree.buffer, worker);
+    Buffer buffer = tree.buffer;
+    tree.value = null;
+    tree.buffer = null;
+    if (buffer != null) {
+      graph.memory().release(buffer, worker);
     }
   }
 
   /** Frees what has not been merged. No member may be running. */
-  void discard() {
-    List<Subtree<T>> left = subtrees();
-    synchronized (this) {
-      unpaired.clear();
+  void discard(int worker) {
+    for (Subtree<T> tree = takeLast(); tree != null; tree = takeLast()) {
+      release(tree, worker);
     }
-    left.forEach(tree -> release(tree, Places.ANY));
-    graph.parcels.reductions.remove(this);
   }
 
-  private synchronized List<Subtree<T>> subtrees() {
-    return unpaired.values().stream().sorted(Comparator.comparingLong(Subtree::first)).toList();
+  private synchronized @Nullable Subtree<T> takeLast() {
+    return unpaired.isEmpty() ? null : unpaired.removeLast();
   }
 
   private synchronized void fail(Failure outcome) {
@@ -189,17 +210,29 @@ final class Reduction<T> implements Group {
 
     @Override
     void open() {
-      T total = null;
-      for (Subtree<T> tree : subtrees()) {
-        total = total == null ? tree.value : apply(total, tree.value);
+      // Every member has finished, so the list is this task's.
+      T total = unpaired.getFirst().value();
+      for (int i = 1; i < unpaired.size(); i++) {
+        total = apply(total, unpaired.get(i).value());
       }
-      mergeInto(this, Objects.requireNonNull(total), merge);
+      mergeInto(this, total, merge);
     }
 
     @Override
     void finish(Runner runner, @Nullable Failure outcome) {
-      discard();
+      discard(runner.workerId);
+      if (!(task instanceof RecordedTask)) {
+        graph.parcels.reductions.remove(Reduction.this);
+      }
       super.finish(runner, outcome);
+    }
+
+    @Override
+    void rearm() {
+      admission.restart();
+      synchronized (Reduction.this) {
+        failure = null;
+      }
     }
   }
 
@@ -207,7 +240,8 @@ final class Reduction<T> implements Group {
   static final class Member<T> extends Binding<T> implements Gate {
     private final Chain<T> chain;
     private final BinaryOperator<T> merge;
-    private long index;
+    private final Subtree<T> leaf = new Subtree<>();
+    long index;
 
     @SuppressWarnings("NullAway.Init") // set by link
     private Reduction<T> group;
@@ -248,7 +282,7 @@ final class Reduction<T> implements Group {
 
     @Override
     public boolean enter() {
-      return group.admission.enter(index, task);
+      return group.admission.enter(this);
     }
 
     @Override
@@ -275,7 +309,10 @@ final class Reduction<T> implements Group {
         throw new IllegalStateException(
             "The task reduces into " + chain.slot + " but did not call set on its Access");
       }
-      Subtree<T> leaf = new Subtree<>(index, 1, value, buffer);
+      leaf.first = index;
+      leaf.width = 1;
+      leaf.value = value;
+      leaf.buffer = buffer;
       buffer = null;
       group.add(leaf, runner.workerId);
     }
@@ -285,8 +322,16 @@ final class Reduction<T> implements Group {
       if (outcome != null) {
         group.fail(outcome);
       }
-      group.admission.finished(index).forEach(runner::ready);
+      for (TaskNode due = group.admission.finished(this); due != null; ) {
+        runner.ready(due);
+        due = group.admission.nextDue();
+      }
       group.tally.release(runner);
+    }
+
+    @Override
+    Version holds() {
+      return group.tally;
     }
 
     @Override

@@ -40,6 +40,11 @@ final class Replica<T> extends Version {
             produce(finisher, replica, failure);
             replica.release(finisher);
           }
+
+          @Override
+          Version produces() {
+            return replica;
+          }
         });
     task.link(runner);
     return replica;

@@ -96,6 +96,7 @@ final class Router {
     }
     Version witness = submitter.witness;
     submitter.witness = null;
+    graph.routed(task, rank);
     shipping.supply(task, rank);
     if (here) {
       submitter.witness = witness;
@@ -196,10 +197,18 @@ final class Router {
     Whereabouts<?> where = chain.whereabouts();
     Slot<?> slot = chain.slot;
     where.dropReplicas(0, me, graph.submitter.runner);
+    boolean leaves = rank != Whereabouts.EVERY_RANK && rank != me && where.isHeldBy(me);
+    if (leaves && !where.blank && !slot.isWrapped()) {
+      shipping.vacate(chain);
+    }
+    noteHolder(chain, rank);
+  }
+
+  /** Records the holder of a new version, whose writer's rank sees to the older ones. */
+  void noteHolder(Chain<?> chain, int rank) {
+    Whereabouts<?> where = chain.whereabouts();
+    Slot<?> slot = chain.slot;
     if (rank != Whereabouts.EVERY_RANK) {
-      if (rank != me && where.isHeldBy(me) && !where.blank && !slot.isWrapped()) {
-        shipping.vacate(chain);
-      }
       list(where, slot, rank);
     }
     if (slot.isWrapped()) {
@@ -210,6 +219,17 @@ final class Router {
       unconfirmed.add(chain);
     }
     where.moveTo(rank, graph.parcels.epoch);
+  }
+
+  /** Moves a parcel to a rank, with no task to ask for that. */
+  void relocate(Chain<?> chain, int rank) {
+    shipping.install(chain, rank, graph.submitter.nextSequence());
+    move(chain, rank);
+  }
+
+  /** Copies a parcel into its own slot on a rank, where only a replay will look for it. */
+  void lend(Chain<?> chain, int rank) {
+    shipping.install(chain, rank, graph.submitter.nextSequence());
   }
 
   /** Lets the tasks of spaces find a parcel from other ranks. */
@@ -237,13 +257,13 @@ final class Router {
     graph.submitter.runner.runErrandsAttached();
   }
 
-  /** Does the ranks' part of freeing a parcel, and says whether no task space can see it. */
+  /** Does the ranks' part of freeing a parcel, and says whether nothing can refer to it again. */
   boolean free(Chain<?> chain) {
     closeReduction(chain);
     call("free", chain.slot, 0);
     Whereabouts<?> where = chain.whereabouts();
     int epoch = graph.parcels.epoch;
-    boolean hidden = epoch == 0 || where.blankUntil >= epoch;
+    boolean hidden = (epoch == 0 || where.blankUntil >= epoch) && !chain.slot.isPinned();
     move(chain, Whereabouts.EVERY_RANK);
     where.blank = true;
     if (hidden && chain.slot.space() != null) {
@@ -278,6 +298,19 @@ final class Router {
   void confirmMoves() {
     unconfirmed.forEach(this::confirm);
     unconfirmed.clear();
+  }
+
+  /** Confirms the writes that left a parcel where it was, and says whether those were all. */
+  boolean confirmStays() {
+    Directory directory = exchange.cluster.directory;
+    boolean stayed =
+        strayWrapped.isEmpty()
+            && unconfirmed.stream()
+                .allMatch(chain -> chain.whereabouts().holder() == directory.holderOf(chain.slot));
+    if (stayed) {
+      confirmMoves();
+    }
+    return stayed;
   }
 
   private void confirm(Chain<?> chain) {

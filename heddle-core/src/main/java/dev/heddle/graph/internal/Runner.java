@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * <p>On a worker it goes from a task straight to a successor, and else to the top of its own deque,
  * for as long as those belong to the same graph and nothing else is more urgent.
  */
-final class Runner {
+sealed class Runner permits RecordedGraph.PaddedRunner {
   /** How many tasks may finish before the submitter's window hears of them. */
   private static final int TASKS_PER_REPORT = 64;
 
@@ -81,7 +81,7 @@ final class Runner {
 
   /** Runs a queued task, and what follows from it. */
   static void work(TaskNode first, Worker worker, boolean newTurn) {
-    Runner runner = new Runner(first.graph, worker);
+    Runner runner = first.graph.runnerFor(worker);
     ThreadState thread = THREAD.get();
     Runner outer = thread.runner;
     thread.runner = runner;
@@ -188,7 +188,7 @@ final class Runner {
       int band = task.band;
       boolean keyed = task.isKeyed();
       queued--;
-      Execution.execute(this, task);
+      task.execute(this);
       runErrands();
       if (keyed) {
         self.collectMail();

@@ -78,6 +78,11 @@ final class Sending<T> extends Binding<Void> {
   }
 
   @Override
+  void rearm() {
+    sent = false;
+  }
+
+  @Override
   void finish(Runner runner, @Nullable Failure failure) {
     if (!sent && failure != null && !task.graph.hasEnded()) {
       Exchange exchange = task.graph.exchange();

@@ -179,6 +179,12 @@ final class Shipping {
     }
   }
 
+  /** Makes a parcel's own slot current on one rank. */
+  void install(Chain<?> chain, int rank, long order) {
+    sequence = order;
+    migrate(chain, rank);
+  }
+
   /** Makes a parcel's own slot current on every rank. */
   void installEverywhere(Chain<?> chain, long order) {
     sequence = order;

@@ -67,7 +67,7 @@ final class Submitter {
     if (describing != null) {
       describedEarlier.add(describing);
     }
-    TaskNode task = TaskNode.of(graph, name, key);
+    TaskNode task = graph.newTask(name, key);
     describing = task;
     return task;
   }

@@ -97,10 +97,6 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
     this.key = key;
   }
 
-  static TaskNode of(OpenGraph graph, String name, @Nullable Object key) {
-    return graph.watched ? WatchedTask.make(graph, name, key) : new TaskNode(graph, name, key);
-  }
-
   /** Starts a task of the engine's own, which is in no way to be kept waiting. */
   static TaskNode chore(OpenGraph graph, String name, Object key) {
     return chore(graph, name, key, graph.submitter.nextSequence());
@@ -108,7 +104,7 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
 
   /** Starts a chore on behalf of the task with this sequence number. Any thread. */
   static TaskNode chore(OpenGraph graph, String name, Object key, long sequence) {
-    TaskNode task = of(graph, name, key);
+    TaskNode task = graph.newTask(name, key);
     task.chore = true;
     task.band = bandOf(Priority.HIGH);
     task.sequence = sequence;
@@ -365,8 +361,36 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
     for (Binding<?> binding = bindings; binding != null; binding = binding.nextOfTask) {
       waits += binding.link(runner);
     }
+    linked(runner, waits);
+  }
+
+  void linked(Runner runner, int waits) {
     if (waits == 0 || (int) PENDING.getAndAdd(this, waits) + waits == 0) {
       runner.ready(this);
+    }
+  }
+
+  /** Sets the count of a recorded task whose waits have yet to begin. */
+  final void presetWaits(int waits) {
+    PENDING.set(this, waits);
+  }
+
+  /** Runs or skips the ready task, unless it has to be parked. */
+  void execute(Runner runner) {
+    Execution.execute(runner, this);
+  }
+
+  /** Undoes what a run did to the task, so that it can run again. */
+  final void rearm() {
+    for (Binding<?> binding = bindings; binding != null; binding = binding.nextOfTask) {
+      binding.value = null;
+      binding.rearm();
+    }
+    if (extras != null) {
+      extras.rearm();
+    }
+    if (offload != null) {
+      offload.rearm();
     }
   }
 

@@ -1,11 +1,13 @@
 package dev.heddle.graph.internal;
 
 import dev.heddle.copy.Box;
+import dev.heddle.copy.CopyPlan;
 import dev.heddle.copy.Layout;
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.NativeSlot;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Memory that lives only while its task runs: scratch, unless a subclass fills it. */
@@ -55,13 +57,22 @@ class Temporary extends Binding<MemorySegment> {
     final List<Input<MemorySegment>> parts;
     private boolean packedElsewhere;
 
+    /** By part, kept from one replay to the next. */
+    private final @Nullable CopyPlan[] plans;
+
     Gather(TaskNode task, Layout layout, List<Input<MemorySegment>> parts) {
       super(task, layout);
       this.parts = parts;
+      this.plans = new CopyPlan[parts.size()];
     }
 
     boolean hasBlankPart() {
-      return parts.stream().anyMatch(part -> part.source.isBlank());
+      for (int i = 0; i < parts.size(); i++) {
+        if (parts.get(i).source.isBlank()) {
+          return true;
+        }
+      }
+      return false;
     }
 
     private Box boxFrom(NativeSlot source) {
@@ -91,14 +102,28 @@ class Temporary extends Binding<MemorySegment> {
     MemorySegment fill(MemorySegment memory) {
       if (!packedElsewhere) {
         MemorySegment target = packElsewhere();
-        for (Input<MemorySegment> part : parts) {
-          NativeSlot source = NativeSlot.of(part.source);
+        for (int i = 0; i < plans.length; i++) {
+          NativeSlot source = NativeSlot.of(parts.get(i).source);
           if (!source.isBlank()) {
-            source.copyTo(boxFrom(source), layout(), target);
+            source.copyTo(planOf(i, source), target);
           }
         }
       }
-      return memory.asReadOnly();
+      return Objects.requireNonNull(buffer).readOnlyPrefix(memory.byteSize());
+    }
+
+    private CopyPlan planOf(int part, NativeSlot source) {
+      CopyPlan known = plans[part];
+      if (known == null) {
+        known = source.planTo(boxFrom(source), layout());
+        plans[part] = known;
+      }
+      return known;
+    }
+
+    @Override
+    void rearm() {
+      packedElsewhere = false;
     }
 
     @Override

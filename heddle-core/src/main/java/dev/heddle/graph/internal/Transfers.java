@@ -50,12 +50,16 @@ final class Transfers {
       runInline("get", parcel, task -> task.use(Use.read(parcel)), in -> result.add(in.get()));
       return result.getFirst();
     }
-    long bytes = slot.layout().byteSize();
-    if (bytes > MAX_HEAP_BYTES) {
-      throw new IllegalArgumentException(parcel + " is too large for the heap: give get a target");
-    }
-    MemorySegment copy = MemorySegment.ofArray(new long[(int) Math.ceilDiv(bytes, Long.BYTES)]);
+    MemorySegment copy = onHeap(slot.layout().byteSize(), parcel);
     return (T) copy.asSlice(0, get(slot, copy));
+  }
+
+  /** Returns room on the Java heap for a copy of {@code data}. */
+  static MemorySegment onHeap(long bytes, Object data) {
+    if (bytes > MAX_HEAP_BYTES) {
+      throw new IllegalArgumentException(data + " is too large for the heap: give get a target");
+    }
+    return MemorySegment.ofArray(new long[(int) Math.ceilDiv(bytes, Long.BYTES)]).asSlice(0, bytes);
   }
 
   long get(Parcel<MemorySegment> parcel, MemorySegment target) {
@@ -94,6 +98,10 @@ final class Transfers {
     Slot<T> slot = Slot.of(parcel);
     if (!(slot instanceof NativeSlot)) {
       slot.checkReplacement(null, value);
+      if (graph.isBetweenReplays()) {
+        runInline("set", parcel, task -> task.use(Use.write(parcel)), out -> out.set(value));
+        return;
+      }
       TaskNode task = onEveryRank("set", parcel);
       Access<T> out = task.use(Use.write(parcel));
       task.run(() -> out.set(value));
@@ -109,7 +117,11 @@ final class Transfers {
         "set",
         parcel,
         task -> task.use(Use.write((Parcel<MemorySegment>) parcel)),
-        out -> out.set(out.get().asSlice(0, source.byteSize()).copyFrom(source)));
+        out -> {
+          if (out.get().copyFrom(source).byteSize() != source.byteSize()) {
+            out.set(out.get().asSlice(0, source.byteSize()));
+          }
+        });
   }
 
   void set(TiledArray array, MemorySegment source) {
@@ -132,7 +144,7 @@ final class Transfers {
     // Taking the parcel out of its space lets its heap state go too.
     Exchange exchange = graph.exchange;
     boolean hidden = exchange == null ? chain.isHiddenFromSpaces() : exchange.router.free(chain);
-    boolean forgotten = hidden && slot.forget();
+    boolean forgotten = hidden && !slot.isPinned() && slot.forget();
     TaskNode task = TaskNode.chore(graph, "free", slot);
     task.add(new Output.Barrier<>(task, chain, false));
     if (forgotten && slot.scope().isShared()) {
@@ -266,13 +278,20 @@ final class Transfers {
     return task;
   }
 
-  /** Submits a task with one access, waits until it is ready, and runs it on this thread. */
+  /**
+   * Submits a task with one access, waits until it is ready, and runs it on this thread. A
+   * recording keeps it as a task like any other.
+   */
   private <A> void runInline(
       String name, Object key, Function<TaskNode, A> declare, Consumer<A> body) {
     Runner.checkMayWait("call " + name + " on a graph");
     TaskNode task = onEveryRank(name, key);
-    task.extras().lane = TaskNode.Lane.INLINE;
     A access = declare.apply(task);
+    if (graph.isRecording()) {
+      task.run(() -> body.accept(access));
+      return;
+    }
+    task.extras().lane = TaskNode.Lane.INLINE;
     Version outcome = task.completion();
     task.body = () -> body.accept(access);
     boolean unawaited = graph.submitter.unawaited;

@@ -153,6 +153,16 @@ class Version {
     return 0;
   }
 
+  /** Forgets the waiters and holds of a recording's version, while no task can touch it. */
+  void reset(boolean produced) {
+    first = produced ? PRODUCED : null;
+    second = null;
+    third = null;
+    more = null;
+    holds = 0;
+    successor = null;
+  }
+
   /** Sets the holds of an unpublished version whose readers are known from the start. */
   final void presetHolds(int count) {
     HOLDS.set(this, count);

@@ -28,6 +28,7 @@ final class Waits {
   private enum Goal {
     ALL_FINISHED("await"),
     ROOM("wait for the window"),
+    OWN_TASKS_FINISHED("wait for transfers"),
     INLINE_TASK_READY("wait for a parcel"),
     ALL_RANKS_CLOSING("close");
 
@@ -68,6 +69,13 @@ final class Waits {
 
   void awaitAll() {
     await(Goal.ALL_FINISHED);
+  }
+
+  /** Waits for this rank's tasks alone, in a graph without task spaces. */
+  void awaitOwnTasks() {
+    if (activity.report(graph.submitter.runner) > 0) {
+      await(Goal.OWN_TASKS_FINISHED);
+    }
   }
 
   void awaitRoom() {
@@ -136,9 +144,12 @@ final class Waits {
     }
     boolean wantsRoom = goal == Goal.ROOM || submitter.hasRoots();
     activity.report(submitter.runner);
-    activity.listen(wantsRoom ? submitter.resumeLevel() : Activity.NEVER);
+    boolean wantsNone = goal == Goal.OWN_TASKS_FINISHED;
+    activity.listen(wantsRoom ? submitter.resumeLevel() : wantsNone ? 0 : Activity.NEVER);
     graph.throwIfEnded();
-    if (goal == Goal.INLINE_TASK_READY && inlineTaskReady) {
+    if (wantsNone
+        ? activity.unfinished() == 0
+        : goal == Goal.INLINE_TASK_READY && inlineTaskReady) {
       return true;
     }
     Exchange exchange = graph.exchange;

@@ -9,14 +9,15 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A task of a graph that is being traced, recorded by the Flight Recorder or asked for progress.
- * Only such a graph makes these, so other tasks carry none of the fields, and until the first one
- * exists the compiler drops the calls of the empty methods that this overrides.
+ * Only such a graph and a recording make these, so other tasks carry none of the fields, and until
+ * the first one exists the compiler drops the calls of the empty methods that this overrides.
  */
-final class WatchedTask extends TaskNode {
+sealed class WatchedTask extends TaskNode permits RecordedTask {
   private static final int USES_PER_EVENT = 4;
 
-  private final @Nullable Recorder recorder;
-  private final @Nullable ProgressReports progress;
+  // Set before the task is linked, or between replays.
+  private @Nullable Recorder recorder;
+  private @Nullable ProgressReports progress;
 
   // These have the task's owner. Other tasks read the id after it has been linked.
   private int id;
@@ -33,15 +34,26 @@ final class WatchedTask extends TaskNode {
   private long endNanos;
   private Flight.@Nullable Interval flight;
 
-  private WatchedTask(OpenGraph graph, String name, @Nullable Object key) {
+  WatchedTask(OpenGraph graph, String name, @Nullable Object key) {
     super(graph, name, key);
-    this.recorder = graph.engine.pool.recorder();
-    this.progress = graph.watch.progress;
+  }
+
+  /** Finds out who is looking, and forgets an earlier run. */
+  final void startWatching() {
+    recorder = graph.engine.pool.recorder();
+    progress = graph.watch.progress;
+    id = 0;
+    flags &= Recorder.MOVES;
+    target = Recorder.NONE;
+    started = false;
+    endNanos = 0;
   }
 
   /** Returns the plain type, so that verifying the caller doesn't load this class. */
   static TaskNode make(OpenGraph graph, String name, @Nullable Object key) {
-    return new WatchedTask(graph, name, key);
+    WatchedTask task = new WatchedTask(graph, name, key);
+    task.startWatching();
+    return task;
   }
 
   @Override
@@ -91,7 +103,7 @@ final class WatchedTask extends TaskNode {
   }
 
   /** Returns a number that no other transfer to the same rank has. */
-  private static long transferOf(Notes.Note note) {
+  long transferOf(Notes.Note note) {
     long ofGraph = Program.mix(0, note.graph());
     if (note instanceof Notes.Once once) {
       long hash = Program.mix(ofGraph, once.space());
