@@ -168,6 +168,7 @@ enum CollectiveCase {
             .isInstanceOfSatisfying(
                 TaskFailedException.class, e -> assertThat(e.taskName()).isEqualTo("load"));
         assertSums(graph, heddle.world());
+        graph.await();
       }
       assertThat(ran).hasValue(0);
     }
