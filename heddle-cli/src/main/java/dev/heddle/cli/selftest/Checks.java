@@ -22,6 +22,7 @@ public final class Checks {
     checks.addAll(GraphChecks.all());
     checks.addAll(new DeviceChecks(deviceSettings).all());
     checks.addAll(ClusterChecks.all(ranks));
+    checks.addAll(TeamChecks.all(ranks));
     return checks;
   }
 }
