@@ -95,7 +95,7 @@ public final class ClusterSuite implements Suite {
         bench
             .row("cluster.solve", "s", "one rank")
             .atMost(1.3)
-            .rounds(bench.quick() ? 4 : 6, bench.quick() ? 5 : 11)
+            .rounds(WARMUPS, bench.quick() ? 5 : 11)
             .note(() -> "2 ranks of %d worker(s) beside 1 of %d".formatted(workers, 2 * workers))
             .compare(
                 () -> ranks.ask("factor " + sizes.side)[0],

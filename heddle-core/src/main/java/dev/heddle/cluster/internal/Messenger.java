@@ -41,7 +41,10 @@ public final class Messenger implements AutoCloseable {
   /** The {@link #backlog} at which there is no {@link #room}. */
   public static final int BACKLOG_LIMIT = 1024;
 
-  /** MPI may move a large message a fragment per call, so a poll stays this long with one. */
+  /**
+   * MPI may move a large message a fragment per call, so a poller that naps stays this long with
+   * one.
+   */
   private static final long TRANSFER_BURST_NANOS = 50_000;
 
   private static final long LONGEST_NAP_NANOS = 1_000_000;
@@ -399,7 +402,7 @@ public final class Messenger implements AutoCloseable {
     try {
       demand.pollBegins();
       any = link.poll();
-      if (!any && !demand.hasBell && (pulls.isTransferring() || outbox.isTransferring())) {
+      if (!any && (pulls.isTransferring() || outbox.isTransferring()) && demand.pollerNaps()) {
         long start = System.nanoTime();
         while (!any && System.nanoTime() - start < TRANSFER_BURST_NANOS) {
           any = link.poll();

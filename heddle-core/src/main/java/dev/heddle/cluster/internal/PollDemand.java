@@ -43,6 +43,13 @@ final class PollDemand {
     }
   }
 
+  /**
+   * Tells whether the caller's next poll may be far off. A worker polls whenever it has no task.
+   */
+  boolean pollerNaps() {
+    return !hasBell && pool.currentWorker() == null;
+  }
+
   void pollBegins() {
     if (rung) {
       rung = false;
