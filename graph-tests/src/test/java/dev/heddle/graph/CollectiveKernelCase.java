@@ -25,10 +25,10 @@ enum CollectiveKernelCase {
   THE_LARGEST_GRID_RUNS {
     @Override
     void run(Heddle heddle, Team team) throws InterruptedException {
-      Grid grid = team.largestGrid(Meet.KERNEL, 2).await();
+      Grid grid = team.largestGrid(MEET, 2).await();
       heddle.run(graph -> assertMeets(graph, team, grid));
-      int widest = team.largestGrid(Meet.KERNEL).await().threadsPerBlock();
-      assertThatThrownBy(team.largestGrid(Meet.KERNEL, widest + 1)::await)
+      int widest = team.largestGrid(MEET).await().threadsPerBlock();
+      assertThatThrownBy(team.largestGrid(MEET, widest + 1)::await)
           .cause()
           .isInstanceOf(ClusterException.class)
           .hasMessageContaining("at most " + widest + " threads");
@@ -38,7 +38,7 @@ enum CollectiveKernelCase {
   ONE_MEMBER_ASKS_FOR_TOO_LARGE_A_GRID {
     @Override
     void run(Heddle heddle, Team team) throws InterruptedException {
-      int fits = team.largestGrid(Meet.KERNEL, 1).await().blockCount();
+      int fits = team.largestGrid(MEET, 1).await().blockCount();
       try (Graph graph = heddle.graph()) {
         var x = numbers(graph, team);
         graph.collective(
@@ -65,8 +65,7 @@ enum CollectiveKernelCase {
             "meet",
             team,
             (m, task) ->
-                task.kernel(
-                        Meet.KERNEL, ONE, update(x.at(m)), Layout.ints(1 + 99 * m), NOBODY, NOBODY)
+                task.kernel(MEET, ONE, update(x.at(m)), Layout.ints(1 + 99 * m), NOBODY, NOBODY)
                     .run());
         assertFailsEverywhere(graph, x.at(0), x.at(1), "differs between the members", "member 1 (");
       }
@@ -95,7 +94,7 @@ enum CollectiveKernelCase {
         Layout most = Layout.bytes(DEVICE_BYTES * 3 / 4);
         Task earlier = graph.task("double").at(team.members().get(0)).after(submitted);
         earlier.use(Use.scratch(most));
-        earlier.kernel(Meet.DOUBLE, ONE, update(x.at(1))).resident().run();
+        earlier.kernel(TWICE, ONE, update(x.at(1))).resident().run();
         graph.collective(
             "meet",
             team,
@@ -155,14 +154,11 @@ enum CollectiveKernelCase {
   static final int NOBODY = -1;
   static final Grid ONE = Grid.of(1, 1);
 
-  private static final class Meet {
-    /**
-     * Waits for a signal that nobody gives, if told to, and sums the first longs into the second.
-     */
-    static final Kernel KERNEL =
-        Kernel.of(
-            "meet",
-            """
+  /** Waits for a signal that nobody gives, if told to, and sums the first longs into the second. */
+  static final Kernel MEET =
+      Kernel.of(
+          "meet",
+          """
             KERNEL void meet(GLOBAL long* x, SYMMETRIC int* flag, int awaited, int absent) {
               if (MEMBER == absent) return;
               WAIT_FOR(awaited, flag, 1);
@@ -172,11 +168,8 @@ enum CollectiveKernelCase {
             }
             """);
 
-    static final Kernel DOUBLE =
-        Kernel.of("twice", "KERNEL void twice(GLOBAL long* x) { x[0] *= 2; }");
-
-    private Meet() {}
-  }
+  static final Kernel TWICE =
+      Kernel.of("twice", "KERNEL void twice(GLOBAL long* x) { x[0] *= 2; }");
 
   abstract void run(Heddle heddle, Team team) throws InterruptedException;
 
@@ -186,7 +179,7 @@ enum CollectiveKernelCase {
   }
 
   static void meet(Task task, Grid grid, Parcel<MemorySegment> x, int awaited, int absent) {
-    task.kernel(Meet.KERNEL, grid, update(x), Layout.ints(1), awaited, absent).run();
+    task.kernel(MEET, grid, update(x), Layout.ints(1), awaited, absent).run();
   }
 
   private static void assertMeets(Graph graph, Team team, Grid grid) {

@@ -18,6 +18,7 @@ import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
 import dev.heddle.machine.Place;
 import dev.heddle.machine.Settings;
+import dev.heddle.mpi.Launch;
 import dev.heddle.testkit.ChildJvm;
 import dev.heddle.testkit.MpiLauncher;
 import dev.heddle.testkit.Requires;
@@ -98,8 +99,11 @@ class CollectiveTest {
   public static void main(String[] arguments) throws InterruptedException {
     long seed = Long.parseLong(arguments[0]);
     boolean kernels = arguments[1].equals("2");
-    try (Heddle heddle = varied(kernels ? devices(1) : Settings.empty(), seed).start()) {
+    // Rank 1 has half of the device that rank 0 has.
+    int parts = 1 + Launch.of(System.getenv()).rank();
+    try (Heddle heddle = varied(kernels ? devices(parts) : Settings.empty(), seed).start()) {
       if (kernels) {
+        assertTheSmallerDeviceDecides(heddle.world());
         for (CollectiveKernelCase test : CollectiveKernelCase.values()) {
           test.check(heddle, heddle.world());
         }
@@ -110,6 +114,16 @@ class CollectiveTest {
       }
     }
     System.out.println("This rank passed");
+  }
+
+  private static void assertTheSmallerDeviceDecides(Team world) throws InterruptedException {
+    Team alone = world.split(member -> member).get(world.localMembers().getFirst());
+    int[] own = {alone.largestGrid(CollectiveKernelCase.MEET, 1).await().blockCount()};
+    int[] each = new int[2];
+    world.allGather(MemorySegment.ofArray(own), MemorySegment.ofArray(each)).await();
+    assertThat(each[1]).isLessThan(each[0]);
+    assertThat(world.largestGrid(CollectiveKernelCase.MEET, 1).await())
+        .isEqualTo(Grid.of(each[1], 1));
   }
 
   @Test
