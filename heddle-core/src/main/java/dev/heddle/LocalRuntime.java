@@ -164,7 +164,7 @@ final class LocalRuntime extends Store implements Heddle {
         new Teams(
             ranks == null ? null : ranks.messenger(),
             transport,
-            pool,
+            queue,
             places::devices,
             teamLimits,
             engine.ledger());

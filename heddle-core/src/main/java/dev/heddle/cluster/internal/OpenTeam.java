@@ -156,7 +156,7 @@ public final class OpenTeam implements Team {
           var _ =
               failure == null ? result.complete(all.resultNow().getFirst()) : result.fail(failure);
         });
-    return result;
+    return teams.pollFor(result);
   }
 
   private synchronized Round startCall() {

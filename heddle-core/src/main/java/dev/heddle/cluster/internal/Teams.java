@@ -10,6 +10,7 @@ import dev.heddle.device.DeviceException;
 import dev.heddle.device.internal.DeviceContext;
 import dev.heddle.machine.Place;
 import dev.heddle.queue.AsyncValue;
+import dev.heddle.queue.WorkQueue;
 import dev.heddle.queue.internal.Pool;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -55,6 +56,7 @@ public final class Teams implements AutoCloseable {
   final @Nullable Messenger messenger;
   private final @Nullable Transport transport;
   final Pool pool;
+  private final WorkQueue queue;
   private final @Nullable Ledger ledger;
   private final Supplier<List<DeviceContext>> devices;
 
@@ -82,14 +84,15 @@ public final class Teams implements AutoCloseable {
   public Teams(
       @Nullable Messenger messenger,
       @Nullable Transport transport,
-      Pool pool,
+      WorkQueue queue,
       Supplier<List<DeviceContext>> devices,
       Limits limits,
       @Nullable Ledger ledger) {
     this.ledger = ledger;
     this.messenger = messenger;
     this.transport = transport;
-    this.pool = pool;
+    this.queue = queue;
+    this.pool = Pool.of(queue);
     this.devices = devices;
     this.limits = limits;
     rank = messenger == null ? 0 : messenger.rank();
@@ -169,6 +172,17 @@ public final class Teams implements AutoCloseable {
       asked.fail(refused);
     }
     return found;
+  }
+
+  /**
+   * Returns a value that ends as a direct call's does, and has workers poll for it meanwhile. One
+   * is woken now, and the donating thread is another while it waits, since the value is its
+   * queue's. The pool's fallback thread alone would nap between the steps.
+   */
+  <T> AsyncValue<T> pollFor(AsyncValue<T> call) {
+    AsyncValue<Boolean> summons = queue.submit(() -> true);
+    summons.complete(true);
+    return summons.flatMap(_ -> call);
   }
 
   /** Refuses new calls, gives up the unfinished ones, and waits until they have ended. */
