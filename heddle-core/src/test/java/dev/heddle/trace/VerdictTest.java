@@ -154,7 +154,7 @@ class VerdictTest {
                 graph.task("speck").run(() -> {});
               }
             });
-    expect(verdict, Bottleneck.PROGRAM, "had not been submitted");
+    expect(verdict, Bottleneck.PROGRAM, "had not yet submitted");
   }
 
   @Test

@@ -27,9 +27,9 @@ final class Waits {
 
   private enum Goal {
     ALL_FINISHED("await"),
-    ROOM("wait for the window"),
+    ROOM("window full"),
     OWN_TASKS_FINISHED("wait for transfers"),
-    INLINE_TASK_READY("wait for a parcel"),
+    INLINE_TASK_READY("get or set"),
     ALL_RANKS_CLOSING("close");
 
     /** What a trace calls the wait. */

@@ -89,8 +89,8 @@ final class Losses {
   /** Whether the shares are of the devices' time. */
   final boolean ofDevices;
 
-  /** The share of each judged site's time that went to tasks. */
-  final Map<Site, Double> utilisation = new LinkedHashMap<>();
+  /** The sites whose time the shares are of. */
+  final List<Site> judged;
 
   private final int moments;
   private final Map<Site, State> states = new LinkedHashMap<>();
@@ -101,8 +101,9 @@ final class Losses {
   private final Map<Cause, Long> tally = new EnumMap<>(Cause.class);
 
   Losses(Run run) {
-    start = run.tasks().mapToLong(task -> task.submitted).min().orElse(0);
-    long last = run.tasks().mapToLong(task -> task.end).max().orElse(0);
+    List<TaskSpan> tasks = run.nodes.stream().filter(Arrows::isDrawn).toList();
+    start = tasks.stream().mapToLong(task -> task.submitted).min().orElse(0);
+    long last = tasks.stream().mapToLong(task -> task.end).max().orElse(0);
     end = Math.max(start, Math.min(last, run.wholeUntil));
     int sites = Math.max(1, run.sites.size());
     moments = Math.clamp(MOMENTS_OF_ALL_SITES / sites, FEWEST_MOMENTS, MOST_MOMENTS);
@@ -114,7 +115,7 @@ final class Losses {
       submitting.computeIfAbsent(site.rank, _ -> new Cover());
     }
     coverSites(run);
-    coverTasks(run);
+    coverTasks(tasks);
     states.values().forEach(state -> state.covers().forEach(Cover::sum));
     submitting.values().forEach(Cover::sum);
     List.of(anyRunning, anyMoving, anyReady).forEach(Cover::sum);
@@ -122,7 +123,8 @@ final class Losses {
     List<Site> devices =
         run.sites.stream().filter(s -> s.isDevice() && !s.tasks.getFirst().isEmpty()).toList();
     ofDevices = occupation(devices) > occupation(hosts);
-    judge(ofDevices ? devices : hosts);
+    judged = ofDevices ? devices : hosts;
+    judge(judged);
   }
 
   double share(Cause cause) {
@@ -130,9 +132,15 @@ final class Losses {
     return total == 0 ? 0 : (double) tally.getOrDefault(cause, 0L) / total;
   }
 
+  /** Returns the share of a site's time that went to tasks. */
+  double utilisation(Site site) {
+    long work = IntStream.range(0, moments).mapToLong(moment -> working(site, moment)).sum();
+    return (double) work / moments / Math.max(1, site.capacity());
+  }
+
   /** Returns how many workers or devices the shares are of. */
   int capacity() {
-    return utilisation.keySet().stream().mapToInt(Site::capacity).sum();
+    return judged.stream().mapToInt(Site::capacity).sum();
   }
 
   private int momentAfter(long nanos) {
@@ -168,11 +176,13 @@ final class Losses {
     }
   }
 
-  private void coverTasks(Run run) {
+  private void coverTasks(List<TaskSpan> tasks) {
     Map<Batch, LongSummaryStatistics> batches = new HashMap<>();
-    List<TaskSpan> tasks = run.nodes.stream().filter(node -> node.id != 0).toList();
     for (TaskSpan task : tasks) {
-      (task.has(Recorder.MOVES) ? anyMoving : anyRunning).add(task.start, task.end);
+      // A get or a set is the program's own work.
+      if (!task.has(Recorder.INLINE)) {
+        (task.has(Recorder.MOVES) ? anyMoving : anyRunning).add(task.start, task.end);
+      }
       anyReady.add(task.ready(), task.start);
       State state = state(task.site);
       (task.has(Recorder.STARVED) ? state.starved : state.ready).add(task.ready(), task.start);
@@ -215,10 +225,6 @@ final class Losses {
   }
 
   private void judge(List<Site> sites) {
-    for (Site site : sites) {
-      long work = IntStream.range(0, moments).mapToLong(moment -> working(site, moment)).sum();
-      utilisation.put(site, (double) work / moments / site.capacity());
-    }
     for (int moment = 0; moment < moments && start < end; moment++) {
       boolean backlog = false;
       for (Site site : sites) {

@@ -98,6 +98,7 @@ final class ReportData {
         "description", text(site.description),
         "capacity", site.capacity(),
         "device", site.isDevice(),
+        "utilisation", verdict.losses.utilisation(site),
         "memoryAt", memory.stream().map(reading -> reading.nanos() - run.start).toList(),
         "memory", memory.stream().map(Site.Reading::bytes).toList());
   }

@@ -96,7 +96,7 @@ record Wording(String headline, String finding, String advice) {
     return new Wording(
         "No bottleneck",
         "No single cause took much of the rest.",
-        "Add %ss or make the tasks faster, starting with %s, which has %s of their time."
+        "Add %ss or make the tasks faster, starting with %s, which has %s of the work."
             .formatted(
                 unit(verdict),
                 quote(heaviest.getKey()),
@@ -153,18 +153,18 @@ record Wording(String headline, String finding, String advice) {
   private static Wording imbalance(Judgement verdict) {
     double placement = verdict.losses.share(Losses.Cause.PLACEMENT);
     if (2 * placement > verdict.lostTo(Bottleneck.IMBALANCE)) {
-      var sites = verdict.losses.utilisation.entrySet();
-      var most = Collections.max(sites, Map.Entry.comparingByValue());
-      var least = Collections.min(sites, Map.Entry.comparingByValue());
+      Losses losses = verdict.losses;
+      Site most = Collections.max(losses.judged, Comparator.comparingDouble(losses::utilisation));
+      Site least = Collections.min(losses.judged, Comparator.comparingDouble(losses::utilisation));
       return new Wording(
           "Bound by imbalance",
           "%s: tasks queued at one place while another had none. The busiest, %s, worked %s of the time, and %s worked %s."
               .formatted(
                   lost(verdict),
-                  most.getKey().name,
-                  percent(most.getValue()),
-                  least.getKey().name,
-                  percent(least.getValue())),
+                  most.name,
+                  percent(losses.utilisation(most)),
+                  least.name,
+                  percent(losses.utilisation(least))),
           "Choose owners that spread the work of every stage, such as cyclic ones.");
     }
     TaskSpan straggler =
@@ -197,11 +197,23 @@ record Wording(String headline, String finding, String advice) {
   }
 
   private static Wording program(Judgement verdict) {
-    return new Wording(
-        "Bound by the program",
-        lost(verdict) + ": the next tasks had not been submitted, or waited for something outside.",
-        "Move the work that the program does between submissions into tasks, and submit ahead"
-            + " rather than wait for each step.");
+    Run run = verdict.run;
+    String finding = lost(verdict) + ", which had not yet submitted the next tasks.";
+    String advice =
+        "Move the program's own work into tasks, and submit ahead rather than wait for each step.";
+    long copying =
+        run.nodes.stream().filter(node -> node.has(Recorder.INLINE)).mapToLong(Span::nanos).sum()
+            / run.ranks;
+    if (2.0 * copying > verdict.lostTo(Bottleneck.PROGRAM) * verdict.nanos()) {
+      finding += " It spent " + time(copying) + " copying in get and set.";
+      advice = "Wrap the program's memory, or fill and read parcels in tasks.";
+    }
+    long external = run.tasks().filter(task -> task.has(Recorder.EXTERNAL)).count();
+    if (external > 0) {
+      finding +=
+          " That includes waits for the CompletionStages of " + count(external, "task") + ".";
+    }
+    return new Wording("Bound by the program", finding, advice);
   }
 
   private static Wording memory(Judgement verdict) {

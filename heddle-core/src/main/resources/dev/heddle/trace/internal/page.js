@@ -190,10 +190,12 @@ class Page {
 
     const { path, pathInTransfers, elapsed } = run.verdict;
     if (path > 0) {
-      const away = pathInTransfers > 0 ? `, ${time(pathInTransfers)} of it between ranks` : "";
+      const share = percent(path / Math.max(path, elapsed));
+      const away =
+        pathInTransfers > 0 ? ` Data is between ranks for ${time(pathInTransfers)} of it.` : "";
+      const ratio = Number((work / path).toPrecision(2));
       byId("path-summary").textContent =
-        `The longest chain takes ${time(path)}${away}: ${percent(path / Math.max(path, elapsed))}` +
-        ` of the run. On average it leaves ${Number((work / path).toPrecision(2))} tasks to run at once.`;
+        `The longest chain takes ${time(path)}, ${share} of the run.${away} All tasks together take ${ratio} times as long.`;
     }
     fillTable(
       "path",
@@ -215,7 +217,7 @@ class Page {
       run.sites,
       (site) => [
         [swatch(siteColour(run.sites.indexOf(site))), `${site.name}: ${site.description}`],
-        percent(run.utilisation([site], 0, run.nanos)),
+        percent(site.utilisation),
         size(site.peak),
       ],
       "No place was traced.",

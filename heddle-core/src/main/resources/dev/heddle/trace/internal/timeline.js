@@ -32,14 +32,17 @@ export class Timeline {
       top = row.top + ROW;
     });
     elements.extent.style.height = `${top}px`;
-    const hosts = run.sites.filter((site) => !site.device && site.workRows.length > 0);
-    const devices = run.sites.filter((site) => site.device && site.workRows.length > 0);
-    this.charts = [
-      { name: "workers in tasks", sites: hosts },
-      { name: "devices in tasks", sites: devices },
-    ].filter((chart) => chart.sites.length > 0);
-    this.peak = run.sites.reduce((most, site) => Math.max(most, site.peak), 0);
-    elements.memory.style.display = this.peak > 0 ? "" : "none";
+    const chartsOf = (shows, ...names) =>
+      names
+        .map((name, device) => ({
+          name,
+          sites: run.sites.filter((site) => site.device === (device === 1) && shows(site)),
+        }))
+        .filter((chart) => chart.sites.length > 0);
+    const works = (site) =>
+      run.sites.some((like) => like.device === site.device && like.utilisation > 0);
+    this.charts = chartsOf(works, "workers in tasks", "devices in tasks");
+    this.memories = chartsOf((site) => site.peak > 0, "host memory", "device memory");
   }
 
   get pixels() {
@@ -116,7 +119,7 @@ export class Timeline {
     this.step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough);
     this.drawAxis();
     this.drawRows();
-    if (this.peak > 0) this.drawMemory();
+    this.drawMemory();
     performance.clearMeasures("draw");
     performance.measure("draw", { start: began });
     this.onDraw();
@@ -158,6 +161,12 @@ export class Timeline {
     pen.fillText(shown === text ? text : `${shown.slice(0, -1)}…`, x, y);
   }
 
+  chart(pen, top, name, highest) {
+    this.lane(pen, top, CHART);
+    this.label(pen, name, 0, top + CHART / 2 - 8, GUTTER - 8, this.theme.ink);
+    this.label(pen, `0 to ${highest}`, 0, top + CHART / 2 + 8, GUTTER - 8);
+  }
+
   drawAxis() {
     const pen = this.prepare(this.elements.axis, AXIS + this.charts.length * (CHART + 6));
     pen.fillStyle = this.theme.soft;
@@ -169,9 +178,7 @@ export class Timeline {
     this.charts.forEach((chart, index) => {
       const top = AXIS + index * (CHART + 6);
       const stride = Math.ceil(chart.sites.flatMap((site) => site.workRows).length / 64) + 1;
-      this.lane(pen, top, CHART);
-      this.label(pen, chart.name, 0, top + CHART / 2 - 8, GUTTER - 8, this.theme.ink);
-      this.label(pen, "0 to 100%", 0, top + CHART / 2 + 8, GUTTER - 8);
+      this.chart(pen, top, chart.name, "100%");
       pen.fillStyle = this.theme.work;
       for (let x = GUTTER; x < GUTTER + this.pixels; x += stride) {
         const next = Math.min(x + stride, GUTTER + this.pixels);
@@ -266,7 +273,8 @@ export class Timeline {
       const { run } = this;
       const moves = run.bytes[span] > 0 && run.key[span] === 0;
       const colour = run.typeOf(span) === "wait" ? this.theme.ink : "#fff";
-      const text = moves ? size(run.bytes[span]) : run.title(span);
+      const title = moves ? size(run.bytes[span]) : run.title(span);
+      const text = pen.measureText(title).width <= width - 9 ? title : run.names[run.name[span]];
       this.label(pen, text, x + 4, y + height / 2 + 1, width - 9, colour);
     }
   }
@@ -298,31 +306,34 @@ export class Timeline {
   }
 
   drawMemory() {
-    const pen = this.prepare(this.elements.memory, CHART + 12);
-    const bottom = CHART + 10;
-    this.lane(pen, 10, CHART);
-    this.label(pen, "memory in use", 0, 10 + CHART / 2 - 8, GUTTER - 8, this.theme.ink);
-    this.label(pen, `0 to ${size(this.peak)}`, 0, 10 + CHART / 2 + 8, GUTTER - 8);
+    const pen = this.prepare(this.elements.memory, this.memories.length * (CHART + 6) + 4);
     pen.lineWidth = 1.5;
-    this.run.sites.forEach((site, index) => {
-      if (site.peak === 0) return;
-      const x = (nanos) => this.x(Math.max(this.from, Math.min(this.to, nanos)));
-      let level = bottom;
-      pen.beginPath();
-      site.memoryAt.forEach((nanos, reading) => {
-        if (nanos > this.from && nanos <= this.to) pen.lineTo(x(nanos), level);
-        if (nanos <= this.to) level = bottom - ((CHART - 2) * site.memory[reading]) / this.peak;
-        if (nanos <= this.from) pen.beginPath();
-        pen.lineTo(x(nanos), level);
-      });
-      pen.lineTo(x(this.to), level);
-      pen.strokeStyle = pen.fillStyle = siteColour(index);
-      pen.stroke();
-      pen.lineTo(x(this.to), bottom);
-      pen.lineTo(GUTTER, bottom);
-      pen.globalAlpha = 0.12;
-      pen.fill();
-      pen.globalAlpha = 1;
+    this.memories.forEach((chart, index) => {
+      const top = 8 + index * (CHART + 6);
+      const peak = chart.sites.reduce((most, site) => Math.max(most, site.peak), 0);
+      this.chart(pen, top, chart.name, size(peak));
+      for (const site of chart.sites) this.drawReadings(pen, site, top + CHART, (CHART - 2) / peak);
     });
+  }
+
+  drawReadings(pen, site, bottom, pixelsPerByte) {
+    const x = (nanos) => this.x(Math.max(this.from, nanos));
+    let level = bottom;
+    pen.beginPath();
+    site.memoryAt.forEach((nanos, reading) => {
+      if (nanos > this.to) return;
+      if (nanos <= this.from) pen.beginPath();
+      else pen.lineTo(x(nanos), level);
+      level = bottom - site.memory[reading] * pixelsPerByte;
+      pen.lineTo(x(nanos), level);
+    });
+    pen.lineTo(x(this.to), level);
+    pen.strokeStyle = pen.fillStyle = siteColour(this.run.sites.indexOf(site));
+    pen.stroke();
+    pen.lineTo(x(this.to), bottom);
+    pen.lineTo(GUTTER, bottom);
+    pen.globalAlpha = 0.12;
+    pen.fill();
+    pen.globalAlpha = 1;
   }
 }
