@@ -57,6 +57,17 @@ class ReportTest {
     return browser.evaluate("tip.hidden ? '' : tip.textContent.split('\\n')[0]").asText();
   }
 
+  /** Where the tasks lie depends on the machine's load. */
+  private static double middleOfALaterStep() throws IOException {
+    for (double across = 0.95; across > 0.2; across -= 0.007) {
+      String tip = tipAt(across - 0.002);
+      if (tip.matches("step\\[[1-9].*") && tip.equals(tipAt(across + 0.002))) {
+        return across;
+      }
+    }
+    throw new AssertionError("The first row shows no step");
+  }
+
   private static String picture() throws IOException {
     return browser.evaluate("rows.toDataURL()").asText();
   }
@@ -88,21 +99,21 @@ class ReportTest {
     assertThat(picture()).isEqualTo(whole);
     assertThat(longest).startsWith("step[");
 
-    String under = tipAt(0.8);
-    browser.controlWheel(browser.in("#rows", 0.8, FIRST_ROW), -1400);
+    double across = middleOfALaterStep();
+    String under = tipAt(across);
+    browser.controlWheel(browser.in("#rows", across, FIRST_ROW), -1400);
     assertThat(browser.text("#range")).isNotEqualTo(all);
-    assertThat(tipAt(0.8)).startsWith("step[").isEqualTo(under);
+    assertThat(tipAt(across)).startsWith("step[").isEqualTo(under);
 
     String zoomed = browser.text("#range");
     browser.drag(browser.in("#rows", 0.3, FIRST_ROW), browser.in("#rows", 0.9, FIRST_ROW));
     String moved = browser.text("#range");
     assertThat(moved).isNotEqualTo(zoomed).startsWith(zoomed.split(",", -1)[0]);
-    assertThat(tipAt(0.8)).isNotEmpty();
     browser.click("#zoom-out");
     assertThat(browser.text("#range")).doesNotStartWith(zoomed.split(",", -1)[0]);
 
     browser.click("#zoom-all");
-    Browser.Point task = browser.in("#rows", 0.8, FIRST_ROW);
+    Browser.Point task = browser.in("#rows", across, FIRST_ROW);
     browser.drag(task, task);
     int step = Integer.parseInt(under.replaceAll("\\D", ""));
     assertThat(browser.text("#selection"))

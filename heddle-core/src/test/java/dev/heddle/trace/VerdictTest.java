@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 
@@ -24,14 +25,27 @@ class VerdictTest {
     return Heddle.builder().settings(Settings.empty()).threads(count);
   }
 
+  private static Heddle.Builder distant() {
+    Settings delayed =
+        Settings.empty()
+            .with("message-delay", "20ms")
+            .with("message-seed", "" + (Seeds.seed("VerdictTest") >>> 33));
+    return workers(1).settings(delayed);
+  }
+
   private static Verdict judge(Heddle.Builder runtime, int ranks, Consumer<Graph> program) {
+    return judge(runtime, ranks, (_, graph) -> program.accept(graph));
+  }
+
+  private static Verdict judge(
+      Heddle.Builder runtime, int ranks, BiConsumer<Heddle, Graph> program) {
     Heddle.RankProgram<Verdict> twice =
         heddle -> {
           Verdict verdict = null;
           // The first run loads the classes.
           for (int run = 0; run < 2; run++) {
             heddle.startTrace();
-            heddle.run(program);
+            heddle.run(graph -> program.accept(heddle, graph));
             verdict = heddle.stopTrace().verdict();
           }
           return verdict;
@@ -82,13 +96,9 @@ class VerdictTest {
 
   @Test
   void aParcelThatBouncesBetweenDistantRanksIsBoundByTransfers() {
-    Settings distant =
-        Settings.empty()
-            .with("message-delay", "20ms")
-            .with("message-seed", "" + (Seeds.seed("VerdictTest") >>> 33));
     Verdict verdict =
         judge(
-            workers(1).settings(distant),
+            distant(),
             2,
             graph -> {
               var ball = graph.dataSpace("ball", Integer.class, _ -> Layout.longs(16)).at(0);
@@ -97,6 +107,21 @@ class VerdictTest {
               }
             });
     expect(verdict, Bottleneck.TRANSFERS, "from rank");
+  }
+
+  @Test
+  void aCollectiveThatMovesDataCountsAsATransfer() {
+    Verdict verdict =
+        judge(
+            distant(),
+            2,
+            (heddle, graph) -> {
+              var x = graph.dataSpace("x", Integer.class, _ -> Layout.longs(16)).owner(Place::rank);
+              for (int i = 0; i < 12; i++) {
+                graph.broadcast(heddle.world(), i % 2, x::at);
+              }
+            });
+    expect(verdict, Bottleneck.TRANSFERS, "waiting for data");
   }
 
   @Test

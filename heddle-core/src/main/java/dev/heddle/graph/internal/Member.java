@@ -6,6 +6,7 @@ import dev.heddle.cluster.internal.Movement;
 import dev.heddle.cluster.internal.OpenTeam;
 import dev.heddle.cluster.internal.Round;
 import dev.heddle.data.internal.Failure;
+import dev.heddle.data.internal.Places;
 import dev.heddle.device.DeviceException;
 import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
@@ -184,6 +185,9 @@ final class Member extends Binding<Void> implements Gate {
           task + " cannot move " + moved.source.slot() + ", which was trimmed");
     }
     votedLast = true;
+    // Its bytes are traced as messages.
+    task.noteCopy(0);
+    task.noteStart(Places.ANY);
     return round()
         .move(index, movement, source, movement.writesAt(index) ? moved.target.value : null);
   }

@@ -456,6 +456,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
     GraphException parted = exchange == null ? null : closeWithOtherRanks(exchange);
     end(OpenGraph::closedEarly);
     awaitStillness();
+    watch.endProgress();
     turn.lock();
     try {
       if (!closed) {

@@ -42,7 +42,7 @@ public final class ProgressReports {
         Duration elapsed = Duration.ofNanos(System.nanoTime() - startNanos);
         listener.accept(new Reading(submitted.sum(), done, elapsed));
       }
-    } catch (InterruptedException | RuntimeException thrown) {
+    } catch (Throwable thrown) {
       System.getLogger("dev.heddle.graph")
           .log(
               System.Logger.Level.WARNING,

@@ -54,7 +54,7 @@ final class Watch {
     }
   }
 
-  /** Makes the last reports, before the graph's memory is freed. */
+  /** Sends the last events, before the graph's memory is freed. */
   void close(@Nullable Supplier<? extends Throwable> endedEarly) {
     Recorder recorder = graph.engine.pool.recorder();
     if (recorder != null) {
@@ -63,9 +63,9 @@ final class Watch {
     if (flight != null) {
       flight.end(endedEarly == null ? null : endedEarly.get());
     }
-    endProgress();
   }
 
+  /** Waits for the last report, so the caller must hold no lock that the listener could want. */
   void endProgress() {
     ProgressReports reports = progress;
     if (reports != null) {

@@ -52,7 +52,7 @@ record Wording(String headline, String finding, String advice) {
       case CRITICAL_PATH -> "waiting for earlier tasks";
       case TRANSFERS -> "waiting for data";
       case IMBALANCE -> "uneven work";
-      case SMALL_TASKS -> "the cost of small tasks";
+      case SMALL_TASKS -> "overhead on small tasks";
       case PROGRAM -> "waiting for the program";
       case MEMORY -> "waiting for memory";
     };
