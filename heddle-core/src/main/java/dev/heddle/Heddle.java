@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalInt;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -141,6 +142,25 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
   Statistics statistics();
 
   /**
+   * Says what the open graphs of all ranks are doing: which tasks run, with their stack traces,
+   * what is on a device or in transit, and what waits for what, root causes first. The text is for
+   * people; its size is bounded, and its form may change.
+   *
+   * <p>One rank alone calls this, at any time, and the graphs go on meanwhile. The others have five
+   * seconds to answer, and those that don't are named. An interrupt ends that wait, and is kept.
+   */
+  String snapshot();
+
+  /** Like {@link #snapshot()}, with this much time for the other ranks to answer. */
+  String snapshot(Duration timeout);
+
+  /**
+   * Returns the seed of the order of tasks, if the runtime is in {@linkplain Builder#checking
+   * checking mode}.
+   */
+  OptionalInt checkingSeed();
+
+  /**
    * Starts tracing the tasks that are submitted from now on, in every graph. With several ranks,
    * each starts and stops the same traces.
    *
@@ -261,6 +281,22 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
     public Builder cluster(String choice) {
       options.put("cluster", Objects.requireNonNull(choice, "choice"));
       return this;
+    }
+
+    /**
+     * Turns checking mode on or off. It runs each graph's tasks one at a time in a random order,
+     * and fails a task that uses a segment kept from an earlier one, touches wrapped memory that
+     * overlaps, changes an input on a device, or leaves an output unwritten. It is slow, and off
+     * unless a {@link #checkingSeed} is given.
+     */
+    public Builder checking(boolean enabled) {
+      options.put("checking", String.valueOf(enabled));
+      return this;
+    }
+
+    /** Turns checking mode on, unless it is turned off, with the order that this seed gives. */
+    public Builder checkingSeed(int seed) {
+      return atLeast(0, "checking-seed", seed);
     }
 
     /** Lets keys and objects of a type cross between ranks. Every rank registers the same types. */

@@ -35,6 +35,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -139,6 +141,7 @@ final class LocalRuntime extends Store implements Heddle {
         settings.getBytes("memory-limit").orElseGet(() -> defaultLimit(topology) / sharers);
     Optional<Integer> window = settings.getCount("window").filter(tasks -> tasks > 0);
     Duration watchdog = settings.getDuration("watchdog").orElse(WATCHDOG);
+    OptionalInt checkingSeed = checkingSeed(settings);
     Duration rankTimeout = rankTimeout(settings);
     var teamLimits =
         new Teams.Limits(watchdog, timeout(settings, "collective-timeout", COLLECTIVE_TIMEOUT));
@@ -159,7 +162,7 @@ final class LocalRuntime extends Store implements Heddle {
             () -> Devices.open(device, settings, pool, topology));
     Ranks ranks =
         transport == null ? null : new Ranks(new Messenger(transport, pool, rankTimeout), codecs);
-    Engine engine = new Engine(queue, buffers, places, tasks, watchdog, ranks);
+    Engine engine = new Engine(queue, buffers, places, tasks, watchdog, checkingSeed, ranks);
     Teams teams =
         new Teams(
             ranks == null ? null : ranks.messenger(),
@@ -181,6 +184,28 @@ final class LocalRuntime extends Store implements Heddle {
         && !settings.getEnum("affinity", Affinity.class).equals(Optional.of(Affinity.NONE))) {
       donorBinding = ThreadBinding.toCpus(share.allowedCpus());
     }
+  }
+
+  private static OptionalInt checkingSeed(Settings settings) {
+    Optional<Integer> seed = settings.getCount("checking-seed");
+    return settings.getBoolean("checking").orElse(seed.isPresent())
+        ? OptionalInt.of(seed.orElseGet(() -> ThreadLocalRandom.current().nextInt(1 << 30)))
+        : OptionalInt.empty();
+  }
+
+  @Override
+  public OptionalInt checkingSeed() {
+    return engine.checkingSeed();
+  }
+
+  @Override
+  public String snapshot() {
+    return engine.snapshot(null);
+  }
+
+  @Override
+  public String snapshot(Duration timeout) {
+    return engine.snapshot(Objects.requireNonNull(timeout, "timeout"));
   }
 
   private static String deviceChoice(Settings settings) {

@@ -27,6 +27,12 @@ class DeviceStencilTest {
   }
 
   @Test
+  void soTheyDoInCheckingMode() {
+    assertMatchesPlainLoop(
+        Pocl.devices(2).with("device-memory", "16k").with("checking", "true"), 4, 5);
+  }
+
+  @Test
   void twoCudaCardsGiveThemToo() {
     try (var cuda = new CudaStandIn().set("devices", 2)) {
       assertMatchesPlainLoop(cuda.settings().with("device", "cuda"), 3, 3);

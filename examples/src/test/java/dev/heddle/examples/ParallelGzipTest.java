@@ -26,10 +26,19 @@ class ParallelGzipTest {
   @ParameterizedTest
   @ValueSource(ints = {0, 1, CHUNK_BYTES, 10 * CHUNK_BYTES + 17})
   void dataThatCannotShrinkComesBackWhole(int length) throws IOException {
+    assertComesBackWhole(Heddle.builder(), length);
+  }
+
+  @Test
+  void soItDoesInCheckingMode() throws IOException {
+    assertComesBackWhole(Heddle.builder().checking(true), 10 * CHUNK_BYTES + 17);
+  }
+
+  private static void assertComesBackWhole(Heddle.Builder options, int length) throws IOException {
     byte[] data = new byte[length];
     Seeds.random("ParallelGzipTest").nextBytes(data);
     var packed = new ByteArrayOutputStream();
-    try (Heddle heddle = Heddle.builder().threads(2).start()) {
+    try (Heddle heddle = options.threads(2).start()) {
       ParallelGzip.compress(heddle, new ByteArrayInputStream(data), packed);
     }
     try (var in = new GZIPInputStream(new ByteArrayInputStream(packed.toByteArray()))) {

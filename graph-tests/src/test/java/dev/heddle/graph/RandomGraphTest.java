@@ -79,6 +79,40 @@ class RandomGraphTest {
     }
   }
 
+  @Test
+  void soItDoesInCheckingMode() {
+    SplittableRandom random = Seeds.random("random graphs in checking mode");
+    for (int round = 0; round < ROUNDS / 2; round++) {
+      try (Heddle heddle =
+          Heddle.builder()
+              .checkingSeed(random.nextInt(1 << 30))
+              .device("none")
+              .threads(random.nextInt(1, 4))
+              .donate(random.nextBoolean())
+              .window(random.nextBoolean() ? 4096 : random.nextInt(1, 40))
+              .start()) {
+        check(heddle, random, round % 3 == 2);
+        assertThat(heddle.statistics().usedBytes()).as("bytes left in use").isZero();
+      }
+    }
+  }
+
+  @Test
+  void soItDoesInCheckingModeOnDevices() {
+    checkOnDevices(Pocl.twoDevices().checking(true), ROUNDS / 4);
+  }
+
+  @Test
+  void soItDoesWhileSnapshotsAreTaken() throws Exception {
+    SplittableRandom random = Seeds.random("random graphs with snapshots");
+    try (Heddle heddle = Heddle.builder().device("none").threads(3).start();
+        var observer = new Observer(heddle)) {
+      for (int round = 0; round < ROUNDS || !observer.hasSeenTasksWait(); round++) {
+        check(heddle, random, round % 3 == 2);
+      }
+    }
+  }
+
   private static void checkOnDevices(Heddle.Builder options, int rounds) {
     SplittableRandom random = Seeds.random("random graphs on devices");
     try (Heddle heddle = options.deviceMemory(TINY_MEMORY).start()) {
@@ -110,6 +144,11 @@ class RandomGraphTest {
   @Test
   void cancellingOrClosingAtAnyMomentLeaksNothingAndNeverHangs() throws Exception {
     cancelAtRandom(Heddle.builder().device("none"), 40, 3_000_000);
+  }
+
+  @Test
+  void soItIsInCheckingMode() throws Exception {
+    cancelAtRandom(Heddle.builder().device("none").checking(true), 12, 50_000_000);
   }
 
   @Test

@@ -42,6 +42,40 @@ class RandomRanksTest {
     }
   }
 
+  @Test
+  void soItDoesInCheckingMode() {
+    SplittableRandom random = Seeds.random("random graphs on ranks in checking mode");
+    for (int round = 0; round < ROUNDS / 2; round++) {
+      long seed = random.nextLong();
+      boolean withFailures = round % 2 == 1;
+      options(random)
+          .device("none")
+          .checkingSeed(random.nextInt(1 << 30))
+          .runOnRanks(
+              3,
+              heddle -> {
+                check(heddle, seed, withFailures);
+                return 0;
+              });
+    }
+  }
+
+  @Test
+  void soItDoesWhileEveryRankTakesSnapshots() {
+    SplittableRandom random = Seeds.random("random graphs on ranks with snapshots");
+    long seed = random.nextLong();
+    options(random)
+        .device("none")
+        .runOnRanks(
+            3,
+            heddle -> {
+              try (var _ = new Observer(heddle)) {
+                check(heddle, seed, true);
+              }
+              return 0;
+            });
+  }
+
   static Heddle.Builder options(SplittableRandom random) {
     return Heddle.builder()
         .settings(

@@ -75,6 +75,14 @@ class RandomReplayTest {
     }
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void soItDoesInCheckingMode(int ranks) {
+    SplittableRandom random = Seeds.random("random replays in checking mode");
+    Heddle.Builder options = RandomRanksTest.options(random).checkingSeed(random.nextInt(1 << 30));
+    checkOnRanks(options.device("none"), ranks, random.nextLong(), true);
+  }
+
   @Test
   void soItDoesWithDevicesOnEveryRank() {
     long seed = Seeds.seed("random replays on ranks with devices");

@@ -26,6 +26,8 @@ final class Examination {
       List.of(
           "affinity",
           "busy-wait",
+          "checking",
+          "checking-seed",
           "cluster",
           "collective-timeout",
           "config",

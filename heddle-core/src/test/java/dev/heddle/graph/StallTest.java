@@ -1,7 +1,5 @@
 package dev.heddle.graph;
 
-import static dev.heddle.graph.Fixture.load;
-import static dev.heddle.graph.Fixture.store;
 import static dev.heddle.graph.Use.read;
 import static dev.heddle.graph.Use.take;
 import static dev.heddle.graph.Use.write;
@@ -11,14 +9,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.heddle.Heddle;
-import dev.heddle.machine.Settings;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.logging.Handler;
-import java.util.logging.LogRecord;
-import java.util.logging.Logger;
 import org.junit.jupiter.api.Test;
 
 class StallTest {
@@ -95,36 +87,6 @@ class StallTest {
       assertThatThrownBy(stuck::await).isInstanceOf(GraphStalledException.class);
       release.countDown();
       busy.await();
-    }
-  }
-
-  @Test
-  void aLongWaitForTheOutsideIsReportedAndIsNoError() {
-    var stage = new CompletableFuture<Void>();
-    var report = new AtomicReference<String>();
-    Logger log = Logger.getLogger("dev.heddle.graph");
-    Handler listener =
-        new Handler() {
-          @Override
-          public void publish(LogRecord record) {
-            report.set(record.getMessage());
-            stage.complete(null);
-          }
-
-          @Override
-          public void flush() {}
-
-          @Override
-          public void close() {}
-        };
-    log.addHandler(listener);
-    try (var f = new Fixture(Heddle.builder().settings(Settings.empty().with("watchdog", "1s")))) {
-      var x = f.longs("x").at(0);
-      f.graph.task("download").after(stage).run(write(x), out -> store(out, 4));
-      assertThat(load(f.graph.get(x))).isEqualTo(4);
-      assertThat(report.get()).contains("download waits for a CompletionStage");
-    } finally {
-      log.removeHandler(listener);
     }
   }
 }

@@ -78,6 +78,18 @@ class SparseCholeskyTest {
   }
 
   @Test
+  void checkingModeFindsNothingAndGivesTheSameBits() {
+    SymmetricMatrix a = SymmetricMatrix.poisson3d(10);
+    DenseMatrix b = TestMatrices.randomSides(a.size(), 3, random);
+    var options = SparseCholesky.builder().tileSize(32);
+    try (Heddle checking = Heddle.builder().checkingSeed(random.nextInt(1 << 30)).start();
+        CholeskyFactor checked = options.analyze(checking, a).factor(a);
+        CholeskyFactor plain = options.analyze(heddle, a).factor(a)) {
+      assertThat(checked.solve(b).toArray()).isEqualTo(plain.solve(b).toArray());
+    }
+  }
+
+  @Test
   void oneAnalysisServesManyMatricesAndThreads() throws Exception {
     SymmetricMatrix a = SymmetricMatrix.poisson2d(30);
     var cholesky = SparseCholesky.builder().tileSize(16).analyze(heddle, a);

@@ -11,6 +11,7 @@ import dev.heddle.device.Kernel;
 import dev.heddle.device.internal.DeviceBuffer;
 import dev.heddle.machine.Settings;
 import dev.heddle.queue.AsyncValue;
+import dev.heddle.testkit.LogLines;
 import dev.heddle.testkit.Seeds;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -142,9 +143,7 @@ class LaunchTest {
       Object[] arguments = {rig.zeros(8), 1};
       spy.stalled = true;
       AsyncValue<Long> done = rig.device.launch(APPEND, ONE, arguments);
-      while (log.containing("kernel append").isEmpty()) {
-        Thread.sleep(5);
-      }
+      log.await("kernel append");
       spy.stalled = false;
       await(done);
       assertThat(log.containing("kernel append")).singleElement().asString().contains("not ended");

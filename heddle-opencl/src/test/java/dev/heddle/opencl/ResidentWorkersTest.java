@@ -17,6 +17,7 @@ import dev.heddle.device.internal.DeviceBuffer;
 import dev.heddle.machine.Settings;
 import dev.heddle.queue.AsyncValue;
 import dev.heddle.testkit.ChildJvm;
+import dev.heddle.testkit.LogLines;
 import dev.heddle.testkit.Requires;
 import dev.heddle.testkit.Seeds;
 import java.time.Duration;

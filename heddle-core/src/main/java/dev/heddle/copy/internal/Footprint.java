@@ -32,7 +32,7 @@ final class Footprint {
    * @param distance how far the other's segment starts after this one's
    */
   boolean overlaps(Footprint other, long distance) {
-    if (patches.isEmpty() || lanes.isEmpty() || usesOtherBytesOfEachRecord(other, distance)) {
+    if (isEmpty() || other.isEmpty() || usesOtherBytesOfEachRecord(other, distance)) {
       return false;
     }
     long end = Math.min(end(), other.end() + distance);
@@ -54,13 +54,21 @@ final class Footprint {
     return false;
   }
 
+  private boolean isEmpty() {
+    return patches.isEmpty() || lanes.isEmpty();
+  }
+
+  private boolean hasStride(long bytes) {
+    return lanes.stream().allMatch(lane -> stride(lane) == bytes);
+  }
+
   /** Settles a copy between the fields of one array of structs without visiting its points. */
   private boolean usesOtherBytesOfEachRecord(Footprint other, long distance) {
     long recordBytes = stride(lanes.getFirst());
     if (recordBytes == 0
         || recordBytes > WINDOW_BYTES
-        || lanes.stream()
-            .anyMatch(lane -> stride(lane) != recordBytes || other.stride(lane) != recordBytes)) {
+        || !hasStride(recordBytes)
+        || !other.hasStride(recordBytes)) {
       return false;
     }
     return !inRecord(0, (int) recordBytes).intersects(other.inRecord(distance, (int) recordBytes));

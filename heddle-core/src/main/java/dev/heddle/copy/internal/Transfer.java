@@ -117,6 +117,12 @@ public final class Transfer {
     safeDistance = distance;
   }
 
+  /** Returns whether both write some byte, if the other's target starts {@code distance} later. */
+  public boolean sharesTarget(Transfer other, long distance) {
+    return new Footprint(lanes, patches, Side.TARGET)
+        .overlaps(new Footprint(other.lanes, other.patches, Side.TARGET), distance);
+  }
+
   Transfer unbatched() {
     Transfer known = unbatched;
     if (known == null) {

@@ -125,10 +125,9 @@ public final class DenseSlot extends NativeSlot {
 
   @Override
   public void checkReplacement(@Nullable MemorySegment opened, MemorySegment value) {
-    MemorySegment whole = Objects.requireNonNull(capacity);
     if (!value.isNative()
-        || value.address() != whole.address()
-        || value.byteSize() > whole.byteSize()) {
+        || value.address() != Objects.requireNonNull(opened).address()
+        || value.byteSize() > layout.byteSize()) {
       throw new IllegalArgumentException(
           this + " can only be set to a prefix of its own segment, such as get().asSlice(0, size)");
     }

@@ -247,6 +247,11 @@ public final class DeviceData {
     return devices.copy(wholeCopy(buffer), buffer, new HostRegion(target, Memory.ANY_NODE));
   }
 
+  /** The reverse of {@link #download}. */
+  public AsyncValue<@Nullable Void> upload(MemorySegment source, DeviceBuffer buffer) {
+    return devices.copy(wholeCopy(buffer), new HostRegion(source, Memory.ANY_NODE), buffer);
+  }
+
   /** Copies from a replica, which stays pinned until the copy has ended. */
   private AsyncValue<@Nullable Void> copyFrom(
       @Nullable Replica source, Transfer transfer, Region target, List<Runnable> afterwards) {

@@ -4,6 +4,7 @@ import dev.heddle.copy.Box;
 import dev.heddle.copy.CopyPlan;
 import dev.heddle.copy.Layout;
 import dev.heddle.copy.internal.HostRegion;
+import dev.heddle.copy.internal.Transfer;
 import dev.heddle.memory.internal.Buffer;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -47,6 +48,17 @@ public abstract sealed class NativeSlot extends Slot<MemorySegment> permits Dens
 
   public final boolean hasBeenOnDevice() {
     return copies != null;
+  }
+
+  /** Returns the user's segment that the points of a wrapped parcel lie in. */
+  public final MemorySegment wrappedMemory() {
+    return hostRegion().segment();
+  }
+
+  /** Returns whether some byte belongs to a point of this wrapped parcel and of another. */
+  public final boolean sharesMemoryWith(NativeSlot other) {
+    long distance = other.wrappedMemory().address() - wrappedMemory().address();
+    return Transfer.of(planToHost()).sharesTarget(Transfer.of(other.planToHost()), distance);
   }
 
   /** Returns the host's memory of a slot that is not blank. */

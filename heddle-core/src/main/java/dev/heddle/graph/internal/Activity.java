@@ -125,6 +125,11 @@ final class Activity {
     return state != 0 && state != 1;
   }
 
+  /** Returns the queued tasks that runners have reported, and one for a submitter at work. */
+  long queued() {
+    return Math.floorMod(words.get(STATE) + RUNNER / 2, RUNNER) - RUNNER / 2;
+  }
+
   boolean hasRunners() {
     return words.get(STATE) + RUNNER / 2 >= RUNNER;
   }

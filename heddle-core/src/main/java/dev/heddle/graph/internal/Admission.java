@@ -75,6 +75,11 @@ final class Admission {
     return admitted;
   }
 
+  /** Returns the tasks that this one holds back, which only the oldest does. */
+  synchronized List<TaskNode> parkedBehind(long index) {
+    return index == oldest ? parked.stream().map(entry -> entry.task).toList() : List.of();
+  }
+
   /** Starts over for a replay, once every member has finished. */
   synchronized void restart() {
     oldest = 0;

@@ -4,6 +4,7 @@ import dev.heddle.cluster.internal.Payload;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,6 +53,15 @@ final class Arrivals {
       case null -> {}
       case Arrival arrival -> complete(runner, arrival, news);
       default -> exchange.inquiry.complain();
+    }
+  }
+
+  /** Visits the tasks that wait for a note. */
+  synchronized void forEachWaiter(Consumer<TaskNode> action) {
+    for (Object half : unpaired.values()) {
+      if (half instanceof Arrival arrival) {
+        arrival.forEachWaiter(action);
+      }
     }
   }
 

@@ -8,6 +8,7 @@ import dev.heddle.graph.Access;
 import dev.heddle.machine.Place;
 import dev.heddle.memory.internal.Buffer;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -95,9 +96,21 @@ public abstract non-sealed class Binding<T> implements Access<T> {
     return slot == null ? null : slot.owner();
   }
 
-  /** Says what this binding still waits for, if anything. Only for a graph that has stopped. */
+  /** Says what this binding still waits for, if anything. Any thread, as a {@link Survey} reads. */
   @Nullable String lack() {
     return null;
+  }
+
+  /** Visits the tasks that wait for this binding to finish. Any thread, likewise. */
+  void forEachFollower(Consumer<TaskNode> action) {
+    Version made = produces();
+    if (made != null) {
+      made.forEachWaiter(action);
+    }
+    Version held = holds();
+    if (held != null) {
+      held.forSuccessor(action);
+    }
   }
 
   /** Throws unless the body may replace the value. */

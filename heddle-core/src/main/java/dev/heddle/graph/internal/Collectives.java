@@ -8,6 +8,7 @@ import dev.heddle.graph.Graph;
 import dev.heddle.graph.Task;
 import dev.heddle.machine.Place;
 import dev.heddle.queue.AsyncValue;
+import dev.heddle.trace.internal.Names;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -225,8 +226,17 @@ public final class Collectives implements Round.Owner {
     }
   }
 
-  /** Returns a line for each of the oldest collectives that says who is missing, or "". */
-  String describe() {
+  /** Returns the tasks of the members that have their inputs and have not finished. */
+  List<TaskNode> readyMembers() {
+    return unfinished().stream()
+        .flatMap(part -> part.members.stream())
+        .filter(member -> member.isReady() && member.task.bindings != null)
+        .map(member -> member.task)
+        .toList();
+  }
+
+  /** Returns a line for each of the oldest collectives that says who is missing. */
+  List<String> waits() {
     List<String> lines = new ArrayList<>();
     for (Part part : unfinished()) {
       List<String> waits = new ArrayList<>(part.round.waits());
@@ -234,9 +244,15 @@ public final class Collectives implements Round.Owner {
           .filter(member -> !member.isReady())
           .forEach(member -> waits.add(member.name() + " is not ready"));
       if (!waits.isEmpty() && lines.size() < MOST_DESCRIBED) {
-        lines.add(part.title + ": " + String.join("; ", waits));
+        lines.add(Names.visible(Names.of(part.title + ": " + String.join("; ", waits))));
       }
     }
+    return lines;
+  }
+
+  /** Returns the same as the end of a message. */
+  String describe() {
+    List<String> lines = waits();
     return Diagnosis.list(lines, lines.size());
   }
 }

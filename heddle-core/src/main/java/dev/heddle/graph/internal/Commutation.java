@@ -2,6 +2,8 @@ package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Failure;
 import java.util.ArrayDeque;
+import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,7 +17,7 @@ final class Commutation<T> implements Group {
   private final long order;
 
   // Guarded by this monitor.
-  private boolean held;
+  private @Nullable TaskNode holder;
   private final ArrayDeque<TaskNode> queue = new ArrayDeque<>();
 
   /** Belongs to the holder of the lock, and then to the closing task. */
@@ -58,18 +60,21 @@ final class Commutation<T> implements Group {
   }
 
   private synchronized boolean lock(TaskNode task) {
-    if (held) {
+    if (holder != null) {
       queue.add(task);
       return false;
     }
-    held = true;
+    holder = task;
     return true;
   }
 
   private synchronized @Nullable TaskNode unlock() {
-    TaskNode next = queue.poll();
-    held = next != null;
-    return next;
+    holder = queue.poll();
+    return holder;
+  }
+
+  private synchronized List<TaskNode> queuedBehind(TaskNode task) {
+    return holder == task ? List.copyOf(queue) : List.of();
   }
 
   /** One task's membership. */
@@ -133,6 +138,15 @@ final class Commutation<T> implements Group {
     @Override
     Version holds() {
       return opened;
+    }
+
+    @Override
+    void forEachFollower(Consumer<TaskNode> action) {
+      super.forEachFollower(action);
+      // Another thread may find the task while it is being linked.
+      if (group != null) {
+        group.queuedBehind(task).forEach(action);
+      }
     }
 
     @Override

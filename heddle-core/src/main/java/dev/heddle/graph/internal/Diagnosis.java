@@ -2,6 +2,7 @@ package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Slot;
 import dev.heddle.data.internal.Store;
+import dev.heddle.trace.internal.Names;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -45,7 +46,7 @@ final class Diagnosis {
     List<String> lines =
         Stream.concat(causes.stream().sorted(byAge), others.stream().sorted(byAge))
             .limit(MAX_LINES)
-            .map(Diagnosis::lacks)
+            .map(task -> Names.visible(lacks(task)))
             .toList();
     int stuck = Math.max(graph.activity.unfinishedOfUser(), lines.size());
     return (lines.isEmpty() ? "" : list(lines, stuck)) + graph.collectives.describe();
@@ -62,11 +63,21 @@ final class Diagnosis {
     if (lacks.isEmpty()) {
       return task + " waits for earlier tasks that use a parcel which it changes";
     }
+    return task + " waits for " + joinLacks(lacks);
+  }
+
+  static String joinLacks(List<String> lacks) {
     String more = lacks.size() > MAX_LACKS ? "; and " + (lacks.size() - MAX_LACKS) + " more" : "";
-    return task
-        + " waits for "
-        + lacks.stream().limit(MAX_LACKS).collect(Collectors.joining("; and for "))
-        + more;
+    return lacks.stream().limit(MAX_LACKS).collect(Collectors.joining("; and for ")) + more;
+  }
+
+  /** Returns no more than {@code limit} lines, and then one that counts the {@code rest}. */
+  static List<String> first(List<String> lines, int limit, String rest) {
+    if (lines.size() <= limit) {
+      return lines;
+    }
+    String more = "and " + (lines.size() - limit) + " more" + rest;
+    return Stream.concat(lines.stream().limit(limit), Stream.of(more)).toList();
   }
 
   /** Gives the sizes that don't fit, and who holds the memory. */
@@ -84,11 +95,15 @@ final class Diagnosis {
       held.put("(other graphs and scopes, contributions and rounding)", elsewhere);
     }
     List<String> needs =
-        parked.stream().map(entry -> entry.task() + " needs " + entry.bytes() + " bytes").toList();
+        parked.stream()
+            .map(
+                entry ->
+                    Names.visible(entry.task().toString()) + " needs " + entry.bytes() + " bytes")
+            .toList();
     List<String> holders =
         held.entrySet().stream()
             .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
-            .map(entry -> entry.getKey() + " holds " + entry.getValue() + " bytes")
+            .map(entry -> Names.visible(entry.getKey()) + " holds " + entry.getValue() + " bytes")
             .toList();
     return "No task fits in memory: %d bytes are in use, and the memory-limit is %d."
             .formatted(used, graph.engine.memoryLimit)

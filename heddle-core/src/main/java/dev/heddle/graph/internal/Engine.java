@@ -19,6 +19,7 @@ import dev.heddle.trace.internal.Recorder;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -50,8 +51,13 @@ public final class Engine {
 
   final boolean manyNodes;
   final int window;
-  final long watchdogNanos;
   final long memoryLimit;
+
+  final Watchdog watchdog;
+  final Census census;
+
+  /** Null unless the runtime is in checking mode. */
+  final @Nullable Checking checking;
 
   /** The tickets that graphs have in the pool's queue; see {@link Backlogs}. */
   final AtomicInteger tickets = new AtomicInteger();
@@ -79,6 +85,7 @@ public final class Engine {
       Places places,
       int window,
       Duration watchdog,
+      OptionalInt checkingSeed,
       @Nullable Ranks ranks) {
     this.cluster = ranks == null ? null : new Cluster(ranks);
     this.queue = queue;
@@ -87,7 +94,9 @@ public final class Engine {
     this.places = places;
     this.manyNodes = places.hasSeveralNodes();
     this.window = window;
-    this.watchdogNanos = TimeUnit.NANOSECONDS.convert(watchdog);
+    this.watchdog = new Watchdog(this, watchdog);
+    this.census = new Census(this, ranks == null ? null : ranks.messenger());
+    this.checking = checkingSeed.isEmpty() ? null : new Checking(checkingSeed.getAsInt(), ranks);
     this.memoryLimit = buffers.limitBytes();
   }
 
@@ -117,6 +126,7 @@ public final class Engine {
       if (closed) {
         throw new IllegalStateException("The Heddle runtime is closed");
       }
+      watchdog.wake();
       G graph = maker.get();
       open.add(graph);
       severalGraphs = open.size() > 1;
@@ -132,6 +142,9 @@ public final class Engine {
   synchronized void closed(OpenGraph graph) {
     open.remove(graph);
     severalGraphs = open.size() > 1;
+    if (checking != null) {
+      checking.wrapped.forget(graph);
+    }
     tasksOfClosedGraphs += graph.activity.tasksRun();
   }
 
@@ -154,14 +167,18 @@ public final class Engine {
     return severalGraphs;
   }
 
-  private synchronized List<OpenGraph> openGraphs() {
+  synchronized List<OpenGraph> openGraphs() {
     return List.copyOf(open);
   }
 
   boolean anotherGraphWorks(OpenGraph asking) {
     return openGraphs().stream()
         .filter(graph -> graph != asking)
-        .anyMatch(graph -> graph.activity.hasRunners() || graph.outside.hasWorkingBodies());
+        .anyMatch(
+            graph ->
+                graph.activity.hasRunners()
+                    || graph.outside.hasWorkingBodies()
+                    || graph.holdsTasks());
   }
 
   Placer placer() {
@@ -174,6 +191,15 @@ public final class Engine {
       }
     }
     return known;
+  }
+
+  public OptionalInt checkingSeed() {
+    return checking == null ? OptionalInt.empty() : OptionalInt.of(checking.seed);
+  }
+
+  /** Says what all ranks are doing, waiting for their answers for the usual time unless told. */
+  public String snapshot(@Nullable Duration patience) {
+    return census.take(Survey.NO_GRAPH, patience == null ? Census.PATIENCE : patience).text();
   }
 
   public long launchTasksRun() {
@@ -242,5 +268,7 @@ public final class Engine {
     graphs.forEach(OpenGraph::awaitStillness);
     graphs.forEach(graph -> graph.watch.endProgress());
     flight.close();
+    watchdog.stop();
+    census.close();
   }
 }

@@ -39,7 +39,8 @@ abstract class Event extends Binding<Void> {
 
     @Override
     @Nullable String lack() {
-      return version.isProduced() ? null : "the task " + earlier;
+      String where = version instanceof Arrival word ? " on rank " + word.source : "";
+      return version.isProduced() ? null : "the task " + earlier + where;
     }
   }
 

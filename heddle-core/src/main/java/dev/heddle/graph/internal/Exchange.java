@@ -141,6 +141,7 @@ final class Exchange {
   }
 
   private void resume(TaskNode task, @Nullable Throwable thrown, Consumer<Runner> first) {
+    graph.away.remove(task);
     Runner.react(
         graph,
         runner -> {

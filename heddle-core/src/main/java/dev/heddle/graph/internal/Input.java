@@ -2,6 +2,7 @@ package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.Slot;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A read of one version of a parcel. */
@@ -193,6 +194,13 @@ abstract class Input<T> extends Binding<T> {
         }
       }
       return pinned || version.failure != null ? version.failure : snapshot.copyFailure;
+    }
+
+    @Override
+    void forEachFollower(Consumer<TaskNode> action) {
+      if (pinned) {
+        version.forSuccessor(action);
+      }
     }
 
     @Override

@@ -150,7 +150,7 @@ final class Inquiry {
             Diagnosis.list(lines, lines.size()));
   }
 
-  private static String name(List<Integer> ranks) {
+  static String name(List<Integer> ranks) {
     return (ranks.size() == 1 ? "rank " : "ranks ") + Ids.format(ranks);
   }
 }

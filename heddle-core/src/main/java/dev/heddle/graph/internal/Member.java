@@ -206,6 +206,11 @@ final class Member extends Binding<Void> implements Gate {
   }
 
   @Override
+  @Nullable String lack() {
+    return earlier.stream().allMatch(Version::isProduced) ? null : "an earlier collective";
+  }
+
+  @Override
   void finish(Runner runner, @Nullable Failure failure) {
     Collectives.Part whole = Objects.requireNonNull(part);
     if (votedLast || refusal != null || failure == null) {

@@ -84,8 +84,7 @@ final class Offload {
               "Argument %d of kernel %s is not native data of %s"
                   .formatted(i + 1, kernel.name(), task));
         }
-        boolean readOnly = binding instanceof Input<?> || binding instanceof Temporary.Gather;
-        shapes[i] = readOnly ? Marker.READABLE : Marker.WRITABLE;
+        shapes[i] = Staging.isReadOnly(binding) ? Marker.READABLE : Marker.WRITABLE;
       }
     }
     if (task.member() == null) {
@@ -244,7 +243,10 @@ final class Offload {
       case PACK -> {
         step = Step.RUN;
         task.noteStart(Places.ANY);
-        yield run(data().devices().all().get(device));
+        DeviceContext context = data().devices().all().get(device);
+        yield task.body instanceof CheckedBody checks
+            ? CheckedLaunch.run(task, checks, staged, needs, () -> run(context))
+            : run(context);
       }
       case RUN, UNPACK -> {
         step = Step.UNPACK;
@@ -328,6 +330,19 @@ final class Offload {
     needs = List.of();
     step = Step.RESERVE;
     ranResident = false;
+  }
+
+  /** Says how far a task on a device has come, for a {@link Survey}. */
+  String describeStep() {
+    // A recorded task may be reset meanwhile.
+    Place place = data().devices().all().get(Math.max(0, device)).device().place();
+    return switch (step) {
+      case RESERVE -> "waits for room on " + place;
+      case FILL, PACK -> "waits for its data to reach " + place;
+      case RUN ->
+          "has " + (kernel == null ? "a launch" : "kernel " + kernel.name()) + " on " + place;
+      case UNPACK -> "waits for its contribution to come from " + place;
+    };
   }
 
   /** Counts a task that has ended on a device. */

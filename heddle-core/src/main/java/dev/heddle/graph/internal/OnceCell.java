@@ -5,7 +5,6 @@ import dev.heddle.data.internal.Slot;
 import dev.heddle.queue.internal.Handles;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -116,8 +115,9 @@ class OnceCell extends Version {
 
   @Override
   String describeLack() {
-    if (writer != null) {
-      return slot + ", which " + Objects.requireNonNull(writer) + " is to write";
+    TaskNode known = writer;
+    if (known != null) {
+      return slot + ", which " + known + " is to write";
     }
     String freed =
         declared == Slot.KEPT ? "" : " (or it was freed after its " + declared + " reader(s))";

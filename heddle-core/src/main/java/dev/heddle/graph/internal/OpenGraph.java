@@ -60,6 +60,14 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   /** Null unless the graph spans several ranks. */
   final @Nullable Exchange exchange;
 
+  /** Null unless the runtime is in checking mode. */
+  final @Nullable Shuffle shuffle;
+
+  final Watchdog.Stillness stillness = new Watchdog.Stillness();
+
+  /** The tasks that have begun and wait for a device, a copy or the network, for a survey. */
+  final Set<TaskNode> away = ConcurrentHashMap.newKeySet();
+
   /** The wrapped parcels that devices have used since the last wait for everything. */
   final Set<NativeSlot> wrappedOnDevices = ConcurrentHashMap.newKeySet();
 
@@ -96,7 +104,8 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
     super(engine.memory, false);
     this.engine = engine;
     this.failures = new Failures(cluster == null ? Places.ANY : cluster.rank);
-    this.waits = new Waits(this, activity, engine.watchdogNanos);
+    this.waits = new Waits(this, activity);
+    this.shuffle = engine.checking == null ? null : new Shuffle(this, activity, engine.checking);
     this.submitter = new Submitter(this, engine.window);
     this.backlogs = new Backlogs(this, engine);
     this.memoryQueue = new MemoryQueue(this, engine, activity);
@@ -349,6 +358,15 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   private static IllegalStateException reentry() {
     return new IllegalStateException(
         "A task cannot submit to, wait for or close its own graph. To add tasks, use a task space");
+  }
+
+  @Nullable Thread owner() {
+    return owner;
+  }
+
+  /** Returns whether checking mode keeps ready tasks waiting. */
+  boolean holdsTasks() {
+    return shuffle != null && shuffle.held() > 0;
   }
 
   boolean hasEnded() {

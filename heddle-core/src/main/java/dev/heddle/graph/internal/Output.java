@@ -3,6 +3,7 @@ package dev.heddle.graph.internal;
 import dev.heddle.data.internal.DenseSlot;
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.Slot;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Exclusive access to a parcel's contents. */
@@ -179,6 +180,11 @@ abstract class Output<T> extends Binding<T> {
     @Override
     int link(Runner runner) {
       return 0;
+    }
+
+    @Override
+    void forEachFollower(Consumer<TaskNode> action) {
+      cell.forEachWaiter(action);
     }
 
     @Override

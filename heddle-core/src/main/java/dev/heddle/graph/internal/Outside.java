@@ -1,6 +1,6 @@
 package dev.heddle.graph.internal;
 
-import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -25,10 +25,8 @@ final class Outside {
   /** The blocking bodies that are waiting for another graph. */
   private int bodiesInGraphs;
 
-  private long ended;
-
   /** The blocking tasks that are ready and have no thread yet. */
-  private int awaitingThreads;
+  private final Set<TaskNode> awaitingThreads = new HashSet<>();
 
   Outside(OpenGraph graph, Activity activity) {
     this.graph = graph;
@@ -69,7 +67,6 @@ final class Outside {
     synchronized (activity) {
       activity.attach();
       stages.remove(wait);
-      ended++;
     }
     try {
       if (!graph.hasEnded()) {
@@ -85,7 +82,7 @@ final class Outside {
   /** Runs a ready blocking task on a thread that may wait. */
   void start(TaskNode task) {
     synchronized (activity) {
-      awaitingThreads++;
+      awaitingThreads.add(task);
     }
     graph.engine.pool.blocking().execute(() -> run(task));
   }
@@ -96,7 +93,7 @@ final class Outside {
     thread.runner = runner;
     synchronized (activity) {
       activity.attach();
-      awaitingThreads--;
+      awaitingThreads.remove(task);
     }
     try {
       if (!graph.hasEnded() && Execution.admit(runner, task)) {
@@ -124,7 +121,6 @@ final class Outside {
       synchronized (activity) {
         activity.attach();
         bodies.remove(task);
-        ended++;
       }
       // The interrupt of a cancellation was meant for this body alone.
       var _ = Thread.interrupted();
@@ -145,7 +141,7 @@ final class Outside {
 
   boolean isEmpty() {
     synchronized (activity) {
-      return bodies.isEmpty() && stages.isEmpty() && awaitingThreads == 0;
+      return bodies.isEmpty() && stages.isEmpty() && awaitingThreads.isEmpty();
     }
   }
 
@@ -168,10 +164,9 @@ final class Outside {
     }
   }
 
-  /** Returns how many bodies and stages have ended. */
-  long ended() {
+  boolean hasBlockingTasks() {
     synchronized (activity) {
-      return ended;
+      return !bodies.isEmpty() || !awaitingThreads.isEmpty();
     }
   }
 
@@ -181,18 +176,15 @@ final class Outside {
     }
   }
 
-  /** Returns a line for each thing that is being waited for, the oldest of each kind first. */
-  List<String> describe() {
-    List<String> lines = new ArrayList<>();
+  List<TaskNode> awaitingThreads() {
     synchronized (activity) {
-      if (awaitingThreads > 0) {
-        lines.add(awaitingThreads + " blocking task(s) wait for a thread");
-      }
-      bodies.forEach((task, thread) -> lines.add(task + " is blocking on " + thread));
-      for (StageWait wait : stages) {
-        lines.add(Objects.requireNonNull(wait.waiter).task + " waits for a CompletionStage");
-      }
+      return List.copyOf(awaitingThreads);
     }
-    return lines;
+  }
+
+  List<TaskNode> awaitingStages() {
+    synchronized (activity) {
+      return stages.stream().map(wait -> Objects.requireNonNull(wait.waiter).task).toList();
+    }
   }
 }

@@ -3,6 +3,8 @@ package dev.heddle.graph.internal;
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Slot;
+import java.util.Arrays;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -176,6 +178,15 @@ final class RecordedTask extends WatchedTask {
     presetWaits(waits);
     for (RecordedTask next : successors) {
       next.satisfy(runner);
+    }
+  }
+
+  @Override
+  void forEachFollower(Consumer<TaskNode> action) {
+    super.forEachFollower(action);
+    RecordedTask[] following = successors;
+    if (following != null) {
+      Arrays.stream(following).forEach(action);
     }
   }
 

@@ -12,6 +12,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.BinaryOperator;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -332,6 +333,15 @@ final class Reduction<T> implements Group {
     @Override
     Version holds() {
       return group.tally;
+    }
+
+    @Override
+    void forEachFollower(Consumer<TaskNode> action) {
+      // Another thread may find the task while it is being linked.
+      if (group != null) {
+        group.admission.parkedBehind(index).forEach(action);
+        super.forEachFollower(action);
+      }
     }
 
     @Override

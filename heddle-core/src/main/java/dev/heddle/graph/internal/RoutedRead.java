@@ -37,6 +37,9 @@ final class RoutedRead<T> extends Input.InOrder<T> {
 
   @Override
   @Nullable String lack() {
+    if (version instanceof Arrival word && !word.isProduced()) {
+      return source + " to be written on rank " + word.source;
+    }
     return version instanceof Replica<?> replica && !replica.isProduced()
         ? replica.describeLack()
         : super.lack();

@@ -3,6 +3,9 @@ package dev.heddle.graph.internal;
 import dev.heddle.data.internal.Places;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Worker;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.WeakHashMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -36,7 +39,10 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
     @Nullable Activity awaited;
   }
 
-  private static final ThreadLocal<ThreadState> THREAD = ThreadLocal.withInitial(ThreadState::new);
+  /** The states of platform threads, which alone run bodies. Guarded by its monitor. */
+  private static final Map<Thread, ThreadState> STATES = new WeakHashMap<>();
+
+  private static final ThreadLocal<ThreadState> THREAD = ThreadLocal.withInitial(Runner::newState);
 
   final OpenGraph graph;
   final int workerId;
@@ -59,6 +65,31 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
     this.graph = graph;
     this.worker = worker;
     this.workerId = worker == null ? Places.ANY : worker.id();
+  }
+
+  private static ThreadState newState() {
+    ThreadState state = new ThreadState();
+    if (!Thread.currentThread().isVirtual()) {
+      synchronized (STATES) {
+        STATES.put(Thread.currentThread(), state);
+      }
+    }
+    return state;
+  }
+
+  /** Returns the runners that are at work, of any runtime, for a {@link Survey}. */
+  static Map<Thread, Runner> byThread() {
+    Map<Thread, Runner> runners = new HashMap<>();
+    synchronized (STATES) {
+      STATES.forEach(
+          (thread, state) -> {
+            Runner runner = state.runner;
+            if (runner != null) {
+              runners.put(thread, runner);
+            }
+          });
+    }
+    return runners;
   }
 
   static ThreadState threadState() {
@@ -235,8 +266,14 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
     running = null;
   }
 
-  /** Queues a task whose waits are over. */
+  /** Takes a task whose waits are over. */
   void ready(TaskNode task) {
+    if (graph.shuffle == null || !graph.shuffle.holds(task)) {
+      queue(task);
+    }
+  }
+
+  void queue(TaskNode task) {
     if (task.lane() == TaskNode.Lane.BLOCKING) {
       graph.outside.start(task);
       return;

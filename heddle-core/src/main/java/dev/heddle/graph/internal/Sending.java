@@ -16,7 +16,7 @@ final class Sending<T> extends Binding<Void> {
   private static final MemorySegment TOKEN = Arena.global().allocate(1).asReadOnly();
 
   private final Binding<T> source;
-  private final int target;
+  final int target;
   private final Function<@Nullable RemoteFailure, Notes.Note> note;
   private boolean sent;
 

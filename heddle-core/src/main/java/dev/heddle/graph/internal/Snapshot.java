@@ -6,6 +6,7 @@ import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -104,6 +105,11 @@ final class Snapshot<T> {
     @Override
     int link(Runner runner) {
       return version.await(task);
+    }
+
+    @Override
+    void forEachFollower(Consumer<TaskNode> action) {
+      version.forSuccessor(action);
     }
 
     @Override

@@ -36,6 +36,11 @@ final class Staging {
     };
   }
 
+  /** Returns whether the task may not change the binding's native data. */
+  static boolean isReadOnly(Binding<?> binding) {
+    return binding instanceof Input<?> || binding instanceof Temporary.Gather;
+  }
+
   /** Returns the device memory that the task needs, with each size rounded by {@code charge}. */
   static long deviceBytes(TaskNode task, LongUnaryOperator charge) {
     long total = 0;

@@ -59,6 +59,11 @@ final class Submitter {
     return () -> Math.min(next[0]++, last);
   }
 
+  /** Returns a count that grows with each submission. Other threads may see a stale one. */
+  long submitted() {
+    return sequence;
+  }
+
   void skipTo(long least) {
     sequence = Math.max(sequence, least);
   }

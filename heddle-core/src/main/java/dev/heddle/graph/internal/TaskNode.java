@@ -21,6 +21,7 @@ import java.lang.invoke.VarHandle;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -80,7 +81,6 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
   private volatile int pending;
 
   /** Null until the task finishes or another asks to run after it. */
-  @SuppressWarnings("unused") // through COMPLETION
   private volatile @Nullable Version completion;
 
   boolean inBody;
@@ -479,6 +479,7 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
     if (instead != null) {
       notePutOff();
       extras().putOff = null;
+      graph.away.add(this);
       instead.run();
     }
     return instead != null;
@@ -497,6 +498,17 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
     Version fresh = new Version(0);
     Version earlier = (Version) COMPLETION.compareAndExchange(this, (Version) null, fresh);
     return earlier == null ? fresh : earlier;
+  }
+
+  /** See {@link Binding#forEachFollower}. */
+  void forEachFollower(Consumer<TaskNode> action) {
+    for (Binding<?> binding = bindings; binding != null; binding = binding.nextOfTask) {
+      binding.forEachFollower(action);
+    }
+    Version end = completion;
+    if (end != null) {
+      end.forEachWaiter(action);
+    }
   }
 
   /** Announces the end, and lets go of everything that a handle to the task would keep alive. */

@@ -32,11 +32,16 @@ final class Transit implements Job {
       return true;
     }
     AsyncValue<?> awaited = start(task);
-    if (awaited.isDone()
-        || task.lane() == TaskNode.Lane.BLOCKING
-        || task.lane() == TaskNode.Lane.INLINE) {
+    boolean done = awaited.isDone();
+    if (!done) {
+      task.graph.away.add(task);
+    }
+    if (done || task.lane() == TaskNode.Lane.BLOCKING || task.lane() == TaskNode.Lane.INLINE) {
       // A task with a thread of its own waits on that.
       Throwable thrown = awaitOutcome(task.graph.engine.pool, awaited);
+      if (!done) {
+        task.graph.away.remove(task);
+      }
       if (thrown == null && !task.isOnDevice()) {
         return false;
       }
@@ -86,6 +91,7 @@ final class Transit implements Job {
   }
 
   private void queue() {
+    task.graph.away.remove(task);
     Pool pool = task.graph.engine.pool;
     Worker worker = pool.currentWorker();
     // A worker in a run of tasks looks up only for a more urgent band.

@@ -193,7 +193,15 @@ class Version {
     return "an earlier task";
   }
 
-  /** Visits the tasks that wait here. Only for a graph in which nothing runs. */
+  /** Visits the task that waits for the drain, if there is one. */
+  final void forSuccessor(Consumer<TaskNode> action) {
+    TaskNode next = successor;
+    if (next != null) {
+      action.accept(next);
+    }
+  }
+
+  /** Visits the tasks that wait here. While the graph runs, some may be missed or have gone on. */
   final void forEachWaiter(Consumer<TaskNode> action) {
     for (Object waiter : new @Nullable Object[] {first, second, third, successor}) {
       if (waiter instanceof TaskNode task) {

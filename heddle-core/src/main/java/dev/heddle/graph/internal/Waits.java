@@ -7,6 +7,7 @@ import dev.heddle.graph.TaskFailedException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The submitter's waits. Each round it checks its goal, rests, and is woken by a signal.
@@ -26,17 +27,21 @@ final class Waits {
   private static final int MEMORY_PATIENCE_TICKS = 60;
 
   private enum Goal {
-    ALL_FINISHED("await"),
-    ROOM("window full"),
-    OWN_TASKS_FINISHED("wait for transfers"),
-    INLINE_TASK_READY("get or set"),
-    ALL_RANKS_CLOSING("close");
+    ALL_FINISHED("await", "waits for all tasks"),
+    ROOM("window full", "waits for room in the window"),
+    OWN_TASKS_FINISHED("wait for transfers", "waits for this rank's tasks"),
+    INLINE_TASK_READY("get or set", "waits in get or set"),
+    ALL_RANKS_CLOSING("close", "waits for all ranks to close the graph");
 
     /** What a trace calls the wait. */
     final String label;
 
-    Goal(String label) {
+    /** What a snapshot says of the thread. */
+    final String words;
+
+    Goal(String label, String words) {
       this.label = label;
+      this.words = words;
     }
   }
 
@@ -50,7 +55,13 @@ final class Waits {
   private final Activity activity;
   private volatile boolean inlineTaskReady;
 
+  /** What the submitter waits for now. */
+  private volatile @Nullable Goal current;
+
   // Belong to the submitter.
+
+  /** How many inline tasks have been taken, which the watchdog reads as a sign of progress. */
+  long inlineTasks;
 
   /** Whether tasks were parked for memory when the graph was last found quiet. */
   private boolean starving;
@@ -58,11 +69,8 @@ final class Waits {
   private int stillTicks;
   private long stillBytes;
   private long stillTasks;
-  private long lastQuietNanos;
-  private final Watchdog watchdog;
 
-  Waits(OpenGraph graph, Activity activity, long watchdogNanos) {
-    this.watchdog = new Watchdog(watchdogNanos);
+  Waits(OpenGraph graph, Activity activity) {
     this.graph = graph;
     this.activity = activity;
   }
@@ -97,6 +105,16 @@ final class Waits {
       await(Goal.INLINE_TASK_READY);
     }
     inlineTaskReady = false;
+    inlineTasks++;
+  }
+
+  boolean isWaiting() {
+    return current != null;
+  }
+
+  @Nullable String describeGoal() {
+    Goal goal = current;
+    return goal == null ? null : goal.words;
   }
 
   private void await(Goal goal) {
@@ -105,7 +123,10 @@ final class Waits {
     thread.awaited = activity;
     graph.reentered = true;
     stillTicks = 0;
-    watchdog.reset();
+    current = goal;
+    if (graph.shuffle != null) {
+      graph.shuffle.waitBegins();
+    }
     if (graph.exchange != null) {
       graph.exchange.termination.waitBegins(goal == Goal.ALL_FINISHED);
     }
@@ -130,6 +151,7 @@ final class Waits {
       if (caller != null) {
         caller.graph.outside.countBodyInGraph(-1);
       }
+      current = null;
       graph.reentered = false;
       thread.awaited = null;
       graph.watch.waited(goal.label, goal == Goal.ALL_FINISHED, startNanos);
@@ -151,6 +173,11 @@ final class Waits {
         ? activity.unfinished() == 0
         : goal == Goal.INLINE_TASK_READY && inlineTaskReady) {
       return true;
+    }
+    if (graph.shuffle != null
+        && !(wantsRoom && activity.unfinished() <= submitter.resumeLevel())
+        && runShuffled(graph.shuffle)) {
+      return false;
     }
     Exchange exchange = graph.exchange;
     Termination.Outcome outcome = null;
@@ -191,13 +218,48 @@ final class Waits {
       if (!relax(wantsRoom)) {
         giveUp();
       }
-    } else if (calm == Calm.ONLY_OUTSIDE && timedOut) {
-      watchdog.tick(OUTSIDE_TICK_NANOS, graph.outside.ended(), this::describeOutside);
-      if (graph.outside.hasStages()) {
-        var _ = relax(wantsRoom);
-      }
+    } else if (calm == Calm.ONLY_OUTSIDE && timedOut && graph.outside.hasStages()) {
+      var _ = relax(wantsRoom);
     }
     return false;
+  }
+
+  /** Runs the next task of checking mode to its end, and returns false if none is ready. */
+  private boolean runShuffled(Shuffle shuffle) throws InterruptedException {
+    // A blocking body that has outlasted its turn has spoiled the order already.
+    boolean alone = !graph.outside.hasBlockingTasks();
+    TaskNode task = shuffle.next();
+    if (task == null) {
+      return false;
+    }
+    Runner runner = graph.submitter.runner;
+    runner.queue(task);
+    long start = System.nanoTime();
+    while (true) {
+      activity.listen(Activity.NEVER);
+      if (inlineTaskReady || graph.hasEnded()) {
+        return true;
+      }
+      activity.submitterRests(runner);
+      try {
+        boolean quiet;
+        boolean blocks;
+        synchronized (activity) {
+          quiet = activity.isQuiet();
+          blocks = alone && graph.outside.hasBlockingTasks();
+        }
+        long left = Shuffle.PATIENCE.toNanos() - (System.nanoTime() - start);
+        if (quiet && (!blocks || left <= 0)) {
+          if (blocks && shuffle.held() > 0) {
+            shuffle.warnOfOverlap("The blocking task " + task.name + " has run for a second");
+          }
+          return true;
+        }
+        var _ = rest(quiet ? left : Long.MAX_VALUE);
+      } finally {
+        activity.submitterResumes();
+      }
+    }
   }
 
   private void restAmongRanks(Exchange exchange, long ended, boolean wantsAll)
@@ -206,11 +268,6 @@ final class Waits {
     boolean hopeful =
         starving && (engine.memory.hasDeferredReleases() || engine.anotherGraphWorks(graph));
     exchange.termination.quiet(ended, wantsAll && activity.unfinished() == 0, !hopeful);
-    long now = System.nanoTime();
-    long waited = Math.clamp(now - lastQuietNanos, 0, OUTSIDE_TICK_NANOS);
-    lastQuietNanos = now;
-    watchdog.tick(
-        waited, ended + activity.tasksRun(), () -> "other ranks, on rank " + exchange.rank);
     var _ = rest(Long.MAX_VALUE);
   }
 
@@ -219,7 +276,7 @@ final class Waits {
       return Calm.BUSY;
     }
     synchronized (activity) {
-      if (!activity.isQuiet()) {
+      if (!activity.isQuiet() || graph.holdsTasks()) {
         return Calm.BUSY;
       }
       if (!graph.outside.isEmpty()) {
@@ -280,7 +337,7 @@ final class Waits {
       return;
     }
     List<MemoryQueue.Parked> parked = graph.memoryQueue.parked();
-    if (parked.isEmpty() || activity.hasWorkBesideSubmitter()) {
+    if (parked.isEmpty() || activity.hasWorkBesideSubmitter() || graph.holdsTasks()) {
       return;
     }
     long used = engine.usedBytes();
@@ -294,17 +351,8 @@ final class Waits {
         || stillTicks >= MEMORY_PATIENCE_TICKS) {
       String report = Diagnosis.memory(graph);
       graph.end(() -> new MemoryLimitException(report));
-    } else if (!rest(MEMORY_TICK_NANOS)) {
-      watchdog.tick(MEMORY_TICK_NANOS, activity.tasksRun(), this::describeHunger);
+    } else {
+      var _ = rest(MEMORY_TICK_NANOS);
     }
-  }
-
-  private String describeOutside() {
-    List<String> lines = graph.outside.describe();
-    return "something outside it:" + Diagnosis.list(lines, lines.size());
-  }
-
-  private String describeHunger() {
-    return "other graphs to free memory. " + Diagnosis.memory(graph);
   }
 }

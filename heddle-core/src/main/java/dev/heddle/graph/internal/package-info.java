@@ -16,6 +16,8 @@
  *
  * <p>{@code Activity} knows when nothing of a graph is queued or running. The waiting submitter
  * then decides, in {@code Waits}, whether the graph is done, needs a bound relaxed, or has stalled.
+ * A {@code Survey} says what a graph is doing meanwhile. In checking mode, a {@code Shuffle} comes
+ * before the queue.
  */
 @NullMarked
 package dev.heddle.graph.internal;

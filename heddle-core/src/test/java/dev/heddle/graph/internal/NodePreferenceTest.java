@@ -19,6 +19,7 @@ import dev.heddle.testkit.FakeMachine;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.Semaphore;
@@ -43,7 +44,14 @@ class NodePreferenceTest {
       var places =
           new Places(0, 1, List.of(0, 1), () -> Devices.open("none", settings, pool, topology));
       var engine =
-          new Engine(queue, new BufferPool(2, 0, topology), places, 4096, Duration.ZERO, null);
+          new Engine(
+              queue,
+              new BufferPool(2, 0, topology),
+              places,
+              4096,
+              Duration.ZERO,
+              OptionalInt.empty(),
+              null);
       var held = new CountDownLatch(2);
       var submitted = new Semaphore(0);
       for (int worker = 0; worker < 2; worker++) {

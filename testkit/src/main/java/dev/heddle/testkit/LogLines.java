@@ -1,4 +1,4 @@
-package dev.heddle.opencl;
+package dev.heddle.testkit;
 
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -7,7 +7,7 @@ import java.util.logging.LogRecord;
 import java.util.logging.Logger;
 
 /** What the runtime logs until this is closed. */
-final class LogLines implements AutoCloseable {
+public final class LogLines implements AutoCloseable {
   private final Logger logger = Logger.getLogger("dev.heddle");
   private final List<String> lines = new CopyOnWriteArrayList<>();
   private final Handler handler =
@@ -24,12 +24,22 @@ final class LogLines implements AutoCloseable {
         public void close() {}
       };
 
-  LogLines() {
+  /** Starts listening. */
+  public LogLines() {
     logger.addHandler(handler);
   }
 
-  List<String> containing(String text) {
+  /** Returns the messages so far that contain the text. */
+  public List<String> containing(String text) {
     return lines.stream().filter(line -> line.contains(text)).toList();
+  }
+
+  /** Waits for a message that contains the text, and returns the first. */
+  public String await(String text) throws InterruptedException {
+    while (containing(text).isEmpty()) {
+      Thread.sleep(5);
+    }
+    return containing(text).getFirst();
   }
 
   @Override
