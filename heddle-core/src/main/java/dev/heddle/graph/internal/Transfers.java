@@ -286,12 +286,14 @@ final class Transfers {
       String name, Object key, Function<TaskNode, A> declare, Consumer<A> body) {
     Runner.checkMayWait("call " + name + " on a graph");
     TaskNode task = onEveryRank(name, key);
-    A access = declare.apply(task);
     if (graph.isRecording()) {
-      task.run(() -> body.accept(access));
+      A recorded = declare.apply(task);
+      task.run(() -> body.accept(recorded));
       return;
     }
+    // Before the declaration, where the lane makes all ranks' gets one read of a once parcel.
     task.extras().lane = TaskNode.Lane.INLINE;
+    A access = declare.apply(task);
     Version outcome = task.completion();
     task.body = () -> body.accept(access);
     boolean unawaited = graph.submitter.unawaited;
