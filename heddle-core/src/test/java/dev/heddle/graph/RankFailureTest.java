@@ -1,5 +1,6 @@
 package dev.heddle.graph;
 
+import static dev.heddle.graph.Fixture.load;
 import static dev.heddle.graph.Fixture.store;
 import static dev.heddle.graph.InProcess.longs;
 import static dev.heddle.graph.InProcess.options;
@@ -17,7 +18,9 @@ import dev.heddle.copy.Layout;
 import dev.heddle.machine.Place;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -211,6 +214,33 @@ class RankFailureTest {
                 });
     assertThat(thrown).hasOnlyElementsOfType(GraphTimeoutException.class);
     assertThat(thrown.getFirst()).hasMessageEndingWith("(on rank 1)");
+  }
+
+  @Test
+  void closingAfterAGetRunsTheOtherRanksReadersAndReportsToAll() {
+    List<Throwable> thrown =
+        options()
+            .runOnRanks(
+                3,
+                heddle ->
+                    catchThrowable(
+                        () -> {
+                          try (Graph graph = heddle.graph()) {
+                            var state = longs(heddle, graph, "state").at(0);
+                            graph.task("first").run(write(state), out -> store(out, 1));
+                            graph
+                                .task("checkpoint")
+                                .at(Place.rank(1))
+                                .after(
+                                    new CompletableFuture<>()
+                                        .completeOnTimeout(0, 100, TimeUnit.MILLISECONDS))
+                                .run(read(state), in -> Objects.checkIndex(load(in), 0));
+                            graph.task("second").run(update(state), out -> store(out, 2));
+                            graph.get(state);
+                          }
+                        }));
+    assertThat(thrown)
+        .allSatisfy(e -> assertThat(e).hasMessageStartingWith("Task checkpoint failed on rank 1"));
   }
 
   @Test

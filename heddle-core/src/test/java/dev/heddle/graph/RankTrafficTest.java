@@ -284,6 +284,50 @@ class RankTrafficTest {
   }
 
   @Test
+  void aFullWindowGivesWayWhileTheOtherRankWaitsForAnotherGraph() {
+    onRanks(
+        options().window(8),
+        2,
+        (heddle, graph) -> {
+          var inputs = graph.objectSpace("in", Integer.class, Integer.class);
+          inputs.owner(_ -> Place.rank(1)).once(_ -> 1);
+          for (int i = 0; i < 12; i++) {
+            graph.task("consume", i).run(read(inputs.at(i)), _ -> {});
+          }
+          for (int i = 0; i < 12; i++) {
+            graph.set(inputs.at(i), i);
+          }
+          heddle.run(_ -> {});
+          graph.await();
+          assertThat(heddle.statistics().tasks()).isEqualTo(12L * heddle.rank());
+        });
+  }
+
+  @Test
+  void aTaskOfAnEarlierSpaceCreatesOneThatReadsWhatItsOwnDefineSaw() {
+    CountDownLatch asked = new CountDownLatch(1);
+    onRanks(
+        options(),
+        2,
+        (heddle, graph) -> {
+          var x = longs(heddle, graph, "x").at(1);
+          var go = graph.objectSpace("go", Integer.class, Integer.class).once().at(0);
+          TaskSpace<Integer> early = graph.taskSpace("early", Integer.class);
+          TaskSpace<Integer> late =
+              graph.taskSpace("late", Integer.class).owner(_ -> Place.rank(0));
+          graph.task("old").run(write(x), out -> store(out, 1));
+          early.define((_, task) -> task.then(asked::countDown).run(read(go), _ -> late.create(0)));
+          early.create(0);
+          while (heddle.rank() == 1 && asked.getCount() > 0) {
+            LockSupport.parkNanos(50_000_000);
+          }
+          graph.task("new").run(write(x), out -> store(out, 2));
+          late.define((_, task) -> task.run(read(x), in -> assertThat(load(in)).isEqualTo(2)));
+          graph.set(go, 1);
+        });
+  }
+
+  @Test
   void aParcelPastTwoGibibytesCrosses() {
     Requires.fullCheck();
     long bytes = (1L << 31) + 8;

@@ -44,9 +44,9 @@ public final class DenseSlot extends NativeSlot {
     from.readOnly = null;
   }
 
-  @Override
+  /** Keeps the memory from ever being recycled. Its readers are not affected. */
   public void abandon() {
-    twinIn(scope(), layout).takeOver(this);
+    buffer = null;
   }
 
   @Override

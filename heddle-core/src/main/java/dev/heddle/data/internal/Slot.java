@@ -225,9 +225,6 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
   /** Drops the contents, unless they are the user's memory. */
   public abstract void discard(int worker);
 
-  /** Leaves the memory to a transfer that may never end, rather than recycle it. */
-  public void abandon() {}
-
   /** Returns a blank slot of the same name and shape, which no space lists and nobody owns. */
   public abstract Slot<T> twinIn(Store scope);
 

@@ -40,6 +40,7 @@ final class Cluster implements Teams.Ledger {
           Notes.Tally.class,
           Notes.Verdict.class,
           Notes.Closing.class,
+          Notes.Prod.class,
           Notes.Complaint.class,
           Notes.Question.class,
           Notes.Account.class,

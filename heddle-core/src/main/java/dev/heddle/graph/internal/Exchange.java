@@ -3,7 +3,7 @@ package dev.heddle.graph.internal;
 import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.internal.Messenger;
 import dev.heddle.cluster.internal.Payload;
-import dev.heddle.data.internal.Slot;
+import dev.heddle.data.internal.DenseSlot;
 import dev.heddle.data.internal.SlotSpace;
 import dev.heddle.graph.GraphException;
 import dev.heddle.graph.GraphMismatchException;
@@ -42,6 +42,7 @@ final class Exchange {
   final Fetches fetches;
   final Arrivals arrivals;
   final Termination termination;
+  final Prodding prodding;
   final Inquiry inquiry;
 
   /** Set by the cluster before any note comes. */
@@ -84,6 +85,7 @@ final class Exchange {
     this.fetches = new Fetches(graph, this);
     this.arrivals = new Arrivals(this);
     this.termination = new Termination(graph, this);
+    this.prodding = new Prodding(graph, this);
     this.inquiry = new Inquiry(graph, this);
     this.polling = cluster.expect();
   }
@@ -92,6 +94,10 @@ final class Exchange {
   long add(KeyedTasks<?> space) {
     taskSpaces.add(space);
     return SlotSpace.id(taskSpaces.size() - 1, space.toString());
+  }
+
+  long reached() {
+    return reached;
   }
 
   /** Sends a counted note. */
@@ -112,12 +118,23 @@ final class Exchange {
     if (task == null) {
       whenDone(sent, _ -> Runner.react(graph, end), () -> {});
     } else {
-      task.extras().putOff = () -> whenDone(sent, thrown -> resume(task, thrown, end), () -> {});
+      task.extras().putOff =
+          () -> whenDone(sent, thrown -> resume(task, thrown, end), () -> abandonMemory(task));
+    }
+  }
+
+  /** Leaves a task's memory to a transfer that may never end, rather than recycle it. */
+  private static void abandonMemory(TaskNode task) {
+    for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
+      binding.buffer = null;
+      if (binding.slot() instanceof DenseSlot slot) {
+        slot.abandon();
+      }
     }
   }
 
   /** Moves a held payload for a task, which ends no sooner. */
-  void move(TaskNode task, Payload payload, MemorySegment target, Slot<?> slot) {
+  void move(TaskNode task, Payload payload, MemorySegment target) {
     if (!take(payload)) {
       throw graph.whyEnded();
     }
@@ -136,7 +153,7 @@ final class Exchange {
                 resume(task, thrown, _ -> {});
                 graph.activity.detach(standIn);
               },
-              slot::abandon);
+              () -> abandonMemory(task));
         };
   }
 
@@ -213,6 +230,7 @@ final class Exchange {
       case Notes.Tally tally -> termination.accept(tally);
       case Notes.Verdict verdict -> termination.accept(verdict);
       case Notes.End end -> termination.accept(end);
+      case Notes.Prod prod -> prodding.accept(prod);
       case Notes.Complaint _ -> inquiry.begin(false);
       case Notes.Question question -> inquiry.answer(question);
       case Notes.Account account -> inquiry.accept(source, account);

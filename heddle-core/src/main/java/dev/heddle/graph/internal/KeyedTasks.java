@@ -19,7 +19,8 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
   private record Definition<K>(
       BiConsumer<? super K, Task> describe,
       @Nullable Function<? super K, Place> owner,
-      int epoch) {}
+      int epoch,
+      long sequence) {}
 
   /** How a key came to this rank. */
   private enum Origin {
@@ -60,7 +61,11 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
   public TaskSpace<K> define(BiConsumer<? super K, Task> describe) {
     Objects.requireNonNull(describe, "definition");
     checkUndefined();
-    definition = new Definition<>(describe, owner, graph.parcels.endEpoch());
+    int epoch = graph.parcels.endEpoch();
+    // The other ranks must have come to this call before they hear of the space's tasks.
+    long sequence =
+        graph.exchange == null ? 0 : (graph.exchange.program.calls() + 1) << Program.SEQUENCE_SHIFT;
+    definition = new Definition<>(describe, owner, epoch, sequence);
     announce("define", null);
     return this;
   }
@@ -180,7 +185,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
       return;
     }
     task.space = this;
-    task.sequence = sequence;
+    task.sequence = Math.max(sequence, defined.sequence);
     task.home = Locality.homeOfNewTask(runner);
     boolean mayLeave = graph.exchange != null && origin != Origin.SETTLED;
     try {

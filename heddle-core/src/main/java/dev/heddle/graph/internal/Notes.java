@@ -68,6 +68,9 @@ final class Notes {
   /** Going up, says that a subtree is closing the graph; going down, that all ranks are. */
   record Closing(long graph, long hash) implements Note {}
 
+  /** The token of {@link Prodding}; {@code calls} is how far the asker has come. */
+  record Prod(long graph, int asker, long calls, boolean secondLap) implements Note {}
+
   /** Asks rank 0 to hold an {@link Inquiry}. */
   record Complaint(long graph) implements Note {}
 

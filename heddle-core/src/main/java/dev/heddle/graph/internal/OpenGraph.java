@@ -98,7 +98,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   private boolean closed;
 
   /** Whether the ranks have had the wait that {@link #future} stands for. */
-  private boolean finishedForGood;
+  private volatile boolean finishedForGood;
 
   OpenGraph(Engine engine, @Nullable Duration timeout, @Nullable Cluster cluster) {
     super(engine.memory, false);
@@ -471,7 +471,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
     checkMayClose();
     boolean ownedAndWell = owner != null && !hasEnded();
     Supplier<GraphException> endedEarly = ending;
-    GraphException parted = exchange == null ? null : closeWithOtherRanks(exchange);
+    RuntimeException parted = exchange == null ? null : closeWithOtherRanks(exchange);
     end(OpenGraph::closedEarly);
     awaitStillness();
     watch.endProgress();
@@ -503,12 +503,20 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
    * Waits for all ranks to close, unless this one is plainly giving up, and returns why they did
    * not.
    */
-  private @Nullable GraphException closeWithOtherRanks(Exchange ranks) {
-    if (Engine.callerMustNotWait() || !turn.tryLock()) {
+  private @Nullable RuntimeException closeWithOtherRanks(Exchange ranks) {
+    if (Engine.callerMustNotWait()) {
+      return null;
+    } else if (finishedForGood) {
+      turn.lock();
+    } else if (!turn.tryLock()) {
       return null;
     }
     try {
       if (!hasEnded() && !submitter.unawaited) {
+        if (ranks.router.unsettled && !lastWaitThrew && !isBetweenReplays()) {
+          // On one rank the last get would have waited for the readers of earlier versions too.
+          finishAll();
+        }
         ranks.beginClosing();
         waits.awaitAllRanksClosing();
         ranks.router.confirmMoves();
@@ -518,7 +526,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
     } catch (GraphCancelledException | GraphTimeoutException late) {
       // These are no news to a graph that is closing, on one rank or on several.
       return null;
-    } catch (GraphException parted) {
+    } catch (GraphException | IllegalStateException parted) {
       return parted;
     } finally {
       turn.unlock();
@@ -536,7 +544,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
           "The graph was closed without waiting for its tasks, so they were cancelled: call await");
     }
     if (exchange != null && exchange.router.unsettled) {
-      // Claims may still be on their way.
+      // The graph was cut short while closing, and claims may still be on their way.
       return;
     }
     List<String> unread =

@@ -65,7 +65,7 @@ final class Receiving<T> extends Binding<Void> {
       target = MemorySegment.ofArray(encoded);
     }
     if (bytes > 0) {
-      task.graph.exchange().move(task, arrival.payload, target, output.target);
+      task.graph.exchange().move(task, arrival.payload, target);
     }
     arrival.payload = Arrival.NO_PAYLOAD;
   }

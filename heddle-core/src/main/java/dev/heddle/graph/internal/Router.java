@@ -19,6 +19,10 @@ final class Router {
   private final Exchange exchange;
   private final Shipping shipping;
   private final int me;
+
+  /**
+   * Starts afresh at each call, so ranks that disagree about one parcel still name others alike.
+   */
   private long parcelNumbers;
 
   /** The wrapped parcels that only one rank has current. */
@@ -39,6 +43,7 @@ final class Router {
   /** Counts a call, and starts its sequence numbers. */
   void call(String name, @Nullable Object key, long details) {
     exchange.program.add(name, key, details);
+    parcelNumbers = exchange.program.calls() << Program.SEQUENCE_SHIFT;
     graph.submitter.skipTo(exchange.program.calls() << Program.SEQUENCE_SHIFT);
   }
 

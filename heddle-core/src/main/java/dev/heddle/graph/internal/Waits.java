@@ -189,7 +189,9 @@ final class Waits {
       }
       ended = exchange.ended.get();
     }
-    boolean widen = outcome == Termination.Outcome.WIDEN_WINDOWS;
+    boolean widen =
+        outcome == Termination.Outcome.WIDEN_WINDOWS
+            || (exchange != null && exchange.prodding.takeAllIdle());
     boolean remedy = widen || outcome == Termination.Outcome.USE_RESERVES;
     Calm calm;
     boolean timedOut = false;
@@ -268,6 +270,9 @@ final class Waits {
     boolean hopeful =
         starving && (engine.memory.hasDeferredReleases() || engine.anotherGraphWorks(graph));
     exchange.termination.quiet(ended, wantsAll && activity.unfinished() == 0, !hopeful);
+    if (starving || !wantsAll) {
+      exchange.prodding.quiet(ended + activity.tasksRun() + exchange.reached());
+    }
     var _ = rest(Long.MAX_VALUE);
   }
 
