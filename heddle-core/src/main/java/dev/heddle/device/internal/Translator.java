@@ -55,6 +55,8 @@ public final class Translator {
           BARRIER();
           if (heddle_me.heddle_members == 0) return;
           %s(&heddle_me, heddle_at, &heddle_shared%s);
+          // Without this, PoCL 3.1 sends all threads the first one's way in the body's last branch.
+          BARRIER();
           if (HEDDLE_RANK == 0) heddle_leave(&heddle_me);
         }
         """;

@@ -64,17 +64,23 @@ public final class CollectiveKernels {
   /** An ordinary kernel in the source of a collective one. */
   static final Kernel CLEAR = Kernel.of("clear", RING.source());
 
+  /**
+   * It ends in a branch among the threads inside a branch with a barrier, which is hard on PoCL.
+   */
   static final Kernel BY_BLOCK =
       Kernel.of(
           "byBlock",
           """
           KERNEL void byBlock(GLOBAL long* out) {
+            long x = 0;
             for (int round = 0; round <= BLOCK_X; round++) {
-              long x = 100 * MEMBER + BLOCK_X;
+              x = 100 * MEMBER + BLOCK_X;
               BLOCK_ALL_REDUCE_LONG(SUM, x);
-              out[BLOCK_X] = x;
             }
-            BLOCK_TEAM_BARRIER();
+            if (MEMBER < MEMBERS) {
+              BLOCK_TEAM_BARRIER();
+              if (THREAD_X == THREADS_X - 1) out[BLOCK_X] = x;
+            }
           }
           """);
 
