@@ -15,12 +15,12 @@ import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-/** The {@code device.} checks of {@code heddle selftest}. */
+/** The checks of {@code heddle selftest} that need a device. */
 class DeviceSelftestTest {
   private static List<String> outcomes(Settings settings) throws InterruptedException {
     List<Check> checks =
         Checks.all(settings, false).stream()
-            .filter(check -> check.name().startsWith("device."))
+            .filter(check -> check.name().matches("device\\..*|collective\\.kernel-.*"))
             .toList();
     var hidden = new ProgressBar(new PrintWriter(Writer.nullWriter()), false);
     return SelftestCommand.runAll(Job.alone(), checks, Duration.ofMinutes(1), hidden)

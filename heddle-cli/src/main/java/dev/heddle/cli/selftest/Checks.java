@@ -23,6 +23,7 @@ public final class Checks {
     checks.addAll(new DeviceChecks(deviceSettings).all());
     checks.addAll(ClusterChecks.all(ranks));
     checks.addAll(TeamChecks.all(ranks));
+    checks.addAll(new CollectiveKernelChecks(deviceSettings, inJob).all());
     return checks;
   }
 }
