@@ -8,6 +8,8 @@ import dev.heddle.Statistics;
 import dev.heddle.data.Scope;
 import dev.heddle.graph.RandomProgram.Affine;
 import dev.heddle.graph.RandomProgram.Step;
+import dev.heddle.testkit.ChildJvm;
+import dev.heddle.testkit.MpiLauncher;
 import dev.heddle.testkit.Seeds;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -20,6 +22,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
@@ -87,6 +90,25 @@ class RandomReplayTest {
   void soItDoesWithDevicesOnEveryRank() {
     long seed = Seeds.seed("random replays on ranks with devices");
     checkOnRanks(Pocl.twoDevices().threads(1).deviceMemory(TINY_MEMORY), 2, seed, true);
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void soItDoesOnMpi(MpiLauncher mpi) throws Exception {
+    String seed = String.valueOf(Seeds.seed("random replays on MPI"));
+    ChildJvm job = mpi.run(2, RandomReplayTest.class, seed);
+    assertThat(job.status()).as("%s", job).isZero();
+    assertThat(job.output()).contains("replayed on 2 ranks");
+  }
+
+  /** Runs one rank of an MPI job, which compares what each wait gave. */
+  public static void main(String[] arguments) {
+    try (Heddle heddle = Heddle.builder().device("none").start()) {
+      for (int round = 0; round < 4; round++) {
+        check(heddle, Long.parseLong(arguments[0]) + round, round % 2 == 1, null);
+      }
+      System.out.println("replayed on " + heddle.ranks() + " ranks");
+    }
   }
 
   private static void checkOnRanks(
