@@ -18,6 +18,10 @@
  * then decides, in {@code Waits}, whether the graph is done, needs a bound relaxed, or has stalled.
  * A {@code Survey} says what a graph is doing meanwhile. In checking mode, a {@code Shuffle} comes
  * before the queue.
+ *
+ * <p>A graph of several ranks has an {@code Exchange}. Its {@code Router} lowers the ordered calls
+ * to this rank's tasks and transfers, {@code OnceTraffic} and {@code Fetches} serve task spaces,
+ * and {@code Termination} decides for all ranks what {@code Waits} decides for one.
  */
 @NullMarked
 package dev.heddle.graph.internal;
