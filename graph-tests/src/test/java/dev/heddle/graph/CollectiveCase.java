@@ -221,6 +221,29 @@ enum CollectiveCase {
     }
   },
 
+  A_MEMBER_GETS_THE_RESERVE_WHILE_A_LATER_DIRECT_CALL_IS_AWAITED {
+    @Override
+    void run(Heddle heddle, long seed) throws InterruptedException {
+      AtomicInteger ran = new AtomicInteger();
+      long limit = heddle.memoryLimit();
+      try (Graph graph = heddle.graph()) {
+        var ballast = graph.parcel("ballast", Layout.bytes(limit / 2));
+        Task fill = graph.task("fill").at(Place.rank(1)).run(write(ballast), _ -> {});
+        graph.collective(
+            "hungry",
+            heddle.world(),
+            (m, task) ->
+                task.after(fill)
+                    .run(
+                        Use.scratch(Layout.bytes(m == 1 ? limit * 3 / 8 : 8)),
+                        _ -> ran.incrementAndGet()));
+        heddle.world().barrier().await();
+        assertThat(ran).hasValue(1);
+        graph.await();
+      }
+    }
+  },
+
   /** The member on rank 1 fits only in the reserve, which is given out when all ranks are still. */
   A_MEMBER_THAT_WAITS_FOR_MEMORY_GETS_IT {
     @Override

@@ -120,6 +120,8 @@ final class Boundary<T> {
     if (claimed) {
       claimed = false;
       chain.claimedForWriting = false;
+      // Another graph may give this rank's slot new contents.
+      chain.freed = false;
       slot.scope().endClaim(slot, chain.current.failure);
     }
   }
@@ -147,6 +149,8 @@ final class Boundary<T> {
       graph.failures.taint();
     }
     entry.failure = inherited;
+    // A parcel that was only lent to other ranks must not fail with the replay.
+    chain.claimedForWriting &= writes;
     // A get between replays has released this version, and the chain now forgets that reader.
     exit.presetHolds(0);
     chain.advance(exit);

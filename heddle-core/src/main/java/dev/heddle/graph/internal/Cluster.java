@@ -242,10 +242,12 @@ final class Cluster implements Teams.Ledger {
   }
 
   @Override
-  public void sent(long graph) {
+  public synchronized void sent(long graph) {
     Exchange exchange = open.get(graph);
     if (exchange != null) {
       exchange.begun.incrementAndGet();
+    } else if (graph >= opened) {
+      earlyBallots.merge(graph, -1L, Long::sum);
     }
   }
 

@@ -9,12 +9,15 @@ import dev.heddle.graph.Task;
 import dev.heddle.machine.Place;
 import dev.heddle.queue.AsyncValue;
 import dev.heddle.trace.internal.Names;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
@@ -42,6 +45,7 @@ public final class Collectives implements Round.Owner {
   private static final AtomicLong LOCAL_NUMBERS = new AtomicLong();
 
   private static final int MOST_DESCRIBED = 3;
+  private static final Duration MEMORY_TICK = Duration.ofSeconds(1);
 
   /** This rank's part in one collective. */
   final class Part {
@@ -70,6 +74,8 @@ public final class Collectives implements Round.Owner {
   }
 
   private final OpenGraph graph;
+  private final AtomicBoolean watching = new AtomicBoolean();
+  private volatile @Nullable Future<?> alarm;
 
   /** The end of the latest collective on each team and device. Belongs to the submitter. */
   private final Map<Object, Version> latest = new HashMap<>();
@@ -109,7 +115,8 @@ public final class Collectives implements Round.Owner {
       members.forEach(member -> graph.submitter.described(member.task));
     }
     if (!team.localMembers().isEmpty()) {
-      enrol(name, team, team.localMembers().stream().map(members::get).toList());
+      boolean exclusive = members.stream().anyMatch(Collectives::takesScarceThings);
+      enrol(name, team, team.localMembers().stream().map(members::get).toList(), exclusive);
     }
     try {
       members.forEach(member -> graph.submitter.submit(member.task));
@@ -155,7 +162,20 @@ public final class Collectives implements Round.Owner {
         || (one instanceof Input<?>) != (other instanceof Input<?>);
   }
 
-  private void enrol(String name, OpenTeam team, List<Member> local) {
+  /**
+   * Returns whether a member holds a lock or much memory between its votes. Two such collectives of
+   * different teams could each get theirs on one rank, so they go in program order.
+   */
+  private static boolean takesScarceThings(Member member) {
+    for (Binding<?> use = member.task.bindings; use != null; use = use.nextOfTask) {
+      if (use instanceof Commutation.Member<?>) {
+        return true;
+      }
+    }
+    return member.task.footprint() > 0;
+  }
+
+  private void enrol(String name, OpenTeam team, List<Member> local, boolean exclusive) {
     List<Place> devices = local.stream().map(Member::settle).filter(Objects::nonNull).toList();
     String title = "Collective " + name + " of " + team;
     Round round =
@@ -166,6 +186,9 @@ public final class Collectives implements Round.Owner {
     Part part = new Part(round, title, local);
     List<Object> resources = new ArrayList<>(devices);
     resources.add(team);
+    if (exclusive) {
+      resources.add(this);
+    }
     List<Version> earlier = new ArrayList<>();
     for (Object resource : resources) {
       earlier.add(Objects.requireNonNullElse(latest.put(resource, part.done), Version.SUCCEEDED));
@@ -174,10 +197,33 @@ public final class Collectives implements Round.Owner {
     synchronized (this) {
       unfinished.put(round, part);
     }
+    if (!watching.getAndSet(true)) {
+      watchMemory();
+    }
     round.ended().whenDone((_, _) -> forget(round));
     if (graph.hasEnded()) {
       abandon();
     }
+  }
+
+  /**
+   * The submitter may be waiting for a later collective of the team, directly or in another graph,
+   * and so never come to give this graph's tasks the memory reserve.
+   */
+  private void watchMemory() {
+    alarm =
+        graph.engine.schedule(
+            () -> {
+              if (!unfinished().isEmpty()
+                  && !graph.waits.isWaiting()
+                  && !graph.activity.hasRunners()) {
+                graph.memoryQueue.useReserveUnasked();
+              }
+              if (!graph.hasEnded()) {
+                watchMemory();
+              }
+            },
+            MEMORY_TICK);
   }
 
   private synchronized void forget(Round round) {
@@ -216,6 +262,10 @@ public final class Collectives implements Round.Owner {
 
   /** Withdraws the votes and aborts the kernels of a graph that has ended. */
   void abandon() {
+    Future<?> pending = alarm;
+    if (pending != null) {
+      pending.cancel(false);
+    }
     unfinished().forEach(part -> part.round.abandon("ended the graph"));
   }
 

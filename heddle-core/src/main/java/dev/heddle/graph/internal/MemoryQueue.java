@@ -146,6 +146,21 @@ final class MemoryQueue {
     return due;
   }
 
+  /** Gives out the reserve of an idle graph whose submitter is not there to do so. Any thread. */
+  void useReserveUnasked() {
+    Runner.react(
+        graph,
+        runner -> {
+          List<TaskNode> due = graph.hasEnded() ? List.of() : admitToReserve();
+          if (!due.isEmpty() && graph.exchange != null) {
+            // Counted, so that a wave which has passed this rank cannot confirm that it is still.
+            graph.exchange.begun.incrementAndGet();
+            graph.exchange.ended.incrementAndGet();
+          }
+          due.forEach(runner::ready);
+        });
+  }
+
   /** Returns the parked tasks, oldest first. */
   List<Parked> parked() {
     synchronized (activity) {

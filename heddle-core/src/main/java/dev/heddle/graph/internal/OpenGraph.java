@@ -94,6 +94,9 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   /** Whether the submitter is inside a wait or a definition, where it may run the user's code. */
   boolean reentered;
 
+  /** Set when everything has finished; a recording clears it when it starts more. */
+  boolean settled;
+
   private boolean lastWaitThrew;
   private boolean closed;
 
@@ -253,6 +256,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
     waits.awaitAll();
     parcels.spacesFinished();
     transfers.handBackWrapped(failures);
+    settled = true;
     if (exchange != null) {
       finishedForGood = owner == null;
       exchange.awaited();

@@ -1,6 +1,5 @@
 package dev.heddle.graph.internal;
 
-import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -65,22 +64,12 @@ final class Prodding {
         passOn(new Notes.Prod(exchange.id, exchange.rank, token.calls(), true));
       }
     } else if (token.secondLap()) {
-      Runner.react(graph, this::useReserve);
+      graph.memoryQueue.useReserveUnasked();
       passOn(token);
     } else if (exchange.reached() >= token.calls()
         && !graph.activity.hasRunners()
         && !graph.outside.hasBodies()) {
       passOn(token);
-    }
-  }
-
-  private void useReserve(Runner runner) {
-    List<TaskNode> due = graph.hasEnded() ? List.of() : graph.memoryQueue.admitToReserve();
-    if (!due.isEmpty()) {
-      // Counted, so that a wave which has passed this rank cannot confirm that it is still.
-      exchange.begun.incrementAndGet();
-      exchange.ended.incrementAndGet();
-      due.forEach(runner::ready);
     }
   }
 }

@@ -63,7 +63,7 @@ public final class Replayer implements Recording {
       graph.await();
     } finally {
       graph.startClock(null);
-      graph.replayerCalls = false;
+      endCall();
       for (Boundary<?> boundary : boundaries) {
         giveBack(boundary);
       }
@@ -121,14 +121,22 @@ public final class Replayer implements Recording {
     graph.replayerCalls = true;
     try {
       graph.checkMaySubmit();
+      graph.settled = false;
     } catch (RuntimeException refused) {
       graph.replayerCalls = false;
       throw refused;
     }
   }
 
+  private void endCall() {
+    graph.replayerCalls = false;
+    if (graph.engine.checking != null && !graph.hasEnded()) {
+      graph.engine.checking.wrapped.forget(graph);
+    }
+  }
+
   private void giveBack(Boundary<?> boundary) {
-    if (graph.hasEnded()) {
+    if (graph.hasEnded() && !graph.settled) {
       boundary.cutShort();
     } else {
       boundary.release();
@@ -188,12 +196,14 @@ public final class Replayer implements Recording {
     try {
       forEachKnown(parcels, Boundary::claimToRead);
       try {
-        return call.get();
+        R result = call.get();
+        graph.settled = graph.exchange == null;
+        return result;
       } finally {
         settle();
       }
     } finally {
-      graph.replayerCalls = false;
+      endCall();
       forEachKnown(parcels, this::giveBack);
     }
   }
