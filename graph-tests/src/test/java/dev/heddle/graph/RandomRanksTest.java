@@ -8,6 +8,7 @@ import dev.heddle.data.Scope;
 import dev.heddle.machine.Settings;
 import dev.heddle.testkit.ChildJvm;
 import dev.heddle.testkit.MpiLauncher;
+import dev.heddle.testkit.Requires;
 import dev.heddle.testkit.Seeds;
 import java.util.Arrays;
 import java.util.List;
@@ -105,6 +106,7 @@ class RandomRanksTest {
   @ParameterizedTest
   @EnumSource
   void soItDoesOnMpi(MpiLauncher mpi) throws Exception {
+    Requires.fullCheck();
     String seed = String.valueOf(Seeds.seed("random graphs on MPI"));
     ChildJvm job = mpi.run(3, RandomRanksTest.class, seed);
     assertThat(job.status()).as("%s", job).isZero();

@@ -18,6 +18,7 @@ import dev.heddle.machine.Settings;
 import dev.heddle.testkit.ChildJvm;
 import dev.heddle.testkit.LogLines;
 import dev.heddle.testkit.MpiLauncher;
+import dev.heddle.testkit.Requires;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -572,6 +573,7 @@ class StuckRunTest {
   @ParameterizedTest
   @EnumSource
   void theWatchdogReportsAllRanksOfAnMpiJob(MpiLauncher mpi) throws Exception {
+    Requires.fullCheck();
     ChildJvm job = mpi.run(2, StuckRunTest.class);
     assertThat(job.status()).as("%s", job).isZero();
     assertThat(job.output())

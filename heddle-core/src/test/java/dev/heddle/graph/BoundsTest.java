@@ -15,6 +15,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.heddle.Heddle;
 import dev.heddle.copy.Layout;
 import dev.heddle.testkit.ChildJvm;
+import dev.heddle.testkit.Requires;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
@@ -40,6 +41,7 @@ class BoundsTest {
 
   @Test
   void tenMillionTasksAndAMillionParcelsFitInASmallHeap() throws Exception {
+    Requires.fullCheck();
     ChildJvm child = ChildJvm.run(Duration.ofSeconds(110), List.of("-Xmx64m"), Flood.class);
     assertThat(child.output().lines())
         .contains("ordered 10000000", "keyed 1000000", "freed 1000000", "flat true");

@@ -348,6 +348,7 @@ class RankTrafficTest {
 
   @Test
   void aStencilsMessagesAndMemoryStayFlatAsRanksGrow() {
+    Requires.fullCheck();
     double[] few = stencil(4);
     double[] many = stencil(64);
     System.out.println(
