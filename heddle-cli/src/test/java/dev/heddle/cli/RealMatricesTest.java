@@ -45,6 +45,9 @@ class RealMatricesTest {
   @ParameterizedTest
   @ValueSource(ints = {2, 4, 8})
   void everyPositiveDefiniteFileSolvesOnRanksInThisProcess(int ranks) throws IOException {
+    if (ranks > 2) {
+      Requires.fullCheck();
+    }
     for (var row : rows().filter(r -> r.apply("expected_outcome").equals("solve")).toList()) {
       SymmetricMatrix a = MatrixMarket.readSymmetric(fileOf(row));
       DenseMatrix b = DenseMatrix.ofColumn(new SplittableRandom(1).doubles(a.size()).toArray());
