@@ -1,6 +1,5 @@
 package dev.heddle.cluster.internal;
 
-
 import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Transport;
 import java.lang.foreign.Arena;
