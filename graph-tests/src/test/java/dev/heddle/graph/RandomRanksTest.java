@@ -147,9 +147,7 @@ class RandomRanksTest {
     }
     assertThat(seen).as("what each task read").isEqualTo(expected.seen);
     if (heddle.devices().isEmpty()) {
-      assertThat(bodies)
-          .as("bodies run")
-          .isEqualTo(Arrays.stream(seen).filter(s -> s != 0).count());
+      assertThat(bodies).as("bodies run").isEqualTo(expected.bodies);
     }
   }
 

@@ -17,6 +17,9 @@ final class SequentialModel {
   /** What each task read, as a hash; 0 for one that was skipped. */
   final long[] seen;
 
+  /** How many tasks were not skipped. A hash can be 0, so {@link #seen} does not tell. */
+  long bodies;
+
   /** What each get and await gave. */
   final List<Object> answers = new ArrayList<>();
 
@@ -75,6 +78,7 @@ final class SequentialModel {
     boolean skipped = inputs.contains(FAILED) || (work.link() >= 0 && taskFailed[work.link()]);
     boolean failed = skipped || (work.fails() && plannedFailures);
     seen[work.id()] = skipped ? 0 : hash;
+    bodies += skipped ? 0 : 1;
     taskFailed[work.id()] = failed;
     failedSinceAwait |= failed;
     Affine result = failed ? FAILED : Affine.of(hash);
