@@ -25,8 +25,7 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
 
   // With no more tasks than this on its deque, a worker takes the oldest. Going deep first would
   // let one old task hold back a whole cone of others, until there is nothing left to steal.
-  // Ordered
-  // tasks need less of this, since their successor is already chosen by age.
+  // Ordered tasks need less of this, since their successor is already chosen by age.
   private static final int FEW_ORDERED = 1;
   private static final int FEW_KEYED = 8;
 
