@@ -4,7 +4,7 @@
 
   <groupId>dev.heddle</groupId>
   <artifactId>heddle-parent</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
+  <version>0.1.0</version>
   <packaging>pom</packaging>
 
   <name>Heddle</name>
@@ -17,6 +17,7 @@
   </licenses>
 
   <modules>
+    <module>heddle-bom</module>
     <module>testkit</module>
     <module>heddle-core</module>
     <module>testkit-device</module>
@@ -35,6 +36,10 @@
   <properties>
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- False in the modules that are published, each with its sources, its Javadoc and a pom that stands alone. -->
+    <heddle.unpublished>true</heddle.unpublished>
+    <maven.install.skip>${heddle.unpublished}</maven.install.skip>
+    <maven.deploy.skip>${heddle.unpublished}</maven.deploy.skip>
     <!-- True in the full check: a test whose component is missing fails instead of skipping. -->
     <heddle.test.require-all>false</heddle.test.require-all>
     <!-- Set by modules that use the Vector API. -->
@@ -150,6 +155,78 @@
             <junit.jupiter.execution.timeout.threaddump.enabled>true</junit.jupiter.execution.timeout.threaddump.enabled>
           </systemPropertyVariables>
         </configuration>
+      </plugin>
+      <!-- What only publishing needs is made at "verify", so that "package" stays quick. -->
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.4.0</version>
+        <configuration>
+          <skipSource>${heddle.unpublished}</skipSource>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>verify</phase>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <version>3.12.0</version>
+        <configuration>
+          <skip>${heddle.unpublished}</skip>
+          <doclint>all,-missing</doclint>
+          <quiet>true</quiet>
+          <!-- Exported, but only to our own modules. -->
+          <excludePackageNames>*.internal:*.spi:dev.heddle.machine.io</excludePackageNames>
+          <detectOfflineLinks>false</detectOfflineLinks>
+          <additionalOptions>--no-fonts</additionalOptions>
+          <additionalJOptions>
+            <option>-J-XX:TieredStopAtLevel=1</option>
+            <option>-J-XX:+UseSerialGC</option>
+          </additionalJOptions>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>verify</phase>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <!-- The newest that runs on Maven 3.8. -->
+        <version>1.8.0</version>
+        <configuration>
+          <skip>${heddle.unpublished}</skip>
+          <outputDirectory>${project.build.directory}</outputDirectory>
+          <updatePomFile>true</updatePomFile>
+          <pomElements>
+            <name>resolve</name>
+            <description>resolve</description>
+          </pomElements>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>verify</phase>
+            <goals>
+              <goal>flatten</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-install-plugin</artifactId>
+        <version>3.1.4</version>
+      </plugin>
+      <plugin>
+        <artifactId>maven-deploy-plugin</artifactId>
+        <version>3.1.4</version>
       </plugin>
       <plugin>
         <groupId>com.diffplug.spotless</groupId>

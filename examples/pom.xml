@@ -4,15 +4,13 @@
   <parent>
     <groupId>dev.heddle</groupId>
     <artifactId>heddle-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.1.0</version>
   </parent>
 
   <artifactId>heddle-examples</artifactId>
   <description>Example programs. Not published.</description>
 
   <properties>
-    <maven.install.skip>true</maven.install.skip>
-    <maven.deploy.skip>true</maven.deploy.skip>
     <arrow.version>19.0.0</arrow.version>
     <!-- Arrow reaches into the JDK's buffers and uses sun.misc.Unsafe. -->
     <test.jvm.flags>--add-opens=java.base/java.nio=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</test.jvm.flags>

@@ -4,16 +4,11 @@
   <parent>
     <groupId>dev.heddle</groupId>
     <artifactId>heddle-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.1.0</version>
   </parent>
 
   <artifactId>heddle-graph-tests</artifactId>
   <description>Tests of graphs on the real back ends, random graphs among them. Not published.</description>
-
-  <properties>
-    <maven.install.skip>true</maven.install.skip>
-    <maven.deploy.skip>true</maven.deploy.skip>
-  </properties>
 
   <dependencies>
     <dependency>

@@ -4,13 +4,15 @@
   <parent>
     <groupId>dev.heddle</groupId>
     <artifactId>heddle-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.1.0</version>
   </parent>
 
   <artifactId>heddle-cli</artifactId>
+  <name>${project.artifactId}</name>
   <description>The heddle command.</description>
 
   <properties>
+    <heddle.unpublished>false</heddle.unpublished>
     <test.jvm.flags>--add-modules jdk.incubator.vector</test.jvm.flags>
   </properties>
 
@@ -50,4 +52,16 @@
       <artifactId>heddle-testkit-device</artifactId>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <configuration>
+          <!-- It has no API, so the page of the module is all. -->
+          <sourceFileIncludes>module-info.java</sourceFileIncludes>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -4,11 +4,16 @@
   <parent>
     <groupId>dev.heddle</groupId>
     <artifactId>heddle-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.1.0</version>
   </parent>
 
   <artifactId>heddle-core</artifactId>
+  <name>${project.artifactId}</name>
   <description>The Heddle runtime.</description>
+
+  <properties>
+    <heddle.unpublished>false</heddle.unpublished>
+  </properties>
 
   <dependencies>
     <dependency>

@@ -4,13 +4,15 @@
   <parent>
     <groupId>dev.heddle</groupId>
     <artifactId>heddle-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.1.0</version>
   </parent>
 
   <artifactId>heddle-linalg</artifactId>
+  <name>${project.artifactId}</name>
   <description>Sparse Cholesky factorisation and Matrix Market files.</description>
 
   <properties>
+    <heddle.unpublished>false</heddle.unpublished>
     <test.jvm.flags>--add-modules jdk.incubator.vector</test.jvm.flags>
   </properties>
 

@@ -4,15 +4,13 @@
   <parent>
     <groupId>dev.heddle</groupId>
     <artifactId>heddle-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.1.0</version>
   </parent>
 
   <artifactId>heddle-kernel-check</artifactId>
   <description>Compiles the kernels of all other modules for NVIDIA GPUs. Not published.</description>
 
   <properties>
-    <maven.install.skip>true</maven.install.skip>
-    <maven.deploy.skip>true</maven.deploy.skip>
     <test.jvm.flags>--add-modules jdk.incubator.vector</test.jvm.flags>
   </properties>
 

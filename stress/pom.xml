@@ -4,15 +4,13 @@
   <parent>
     <groupId>dev.heddle</groupId>
     <artifactId>heddle-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.1.0</version>
   </parent>
 
   <artifactId>heddle-stress</artifactId>
   <description>jcstress cases for the lock-free protocols. Not published.</description>
 
   <properties>
-    <maven.install.skip>true</maven.install.skip>
-    <maven.deploy.skip>true</maven.deploy.skip>
     <jcstress.version>0.16</jcstress.version>
   </properties>
 

@@ -4,16 +4,11 @@
   <parent>
     <groupId>dev.heddle</groupId>
     <artifactId>heddle-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.1.0</version>
   </parent>
 
   <artifactId>heddle-testkit-device</artifactId>
   <description>The contract tests that every device back end passes. Not published.</description>
-
-  <properties>
-    <maven.install.skip>true</maven.install.skip>
-    <maven.deploy.skip>true</maven.deploy.skip>
-  </properties>
 
   <dependencies>
     <dependency>
