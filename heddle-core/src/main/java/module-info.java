@@ -25,11 +25,10 @@ module dev.heddle.core {
       dev.heddle.cuda,
       dev.heddle.opencl;
   exports dev.heddle.machine.internal to
+      dev.heddle.cli,
       dev.heddle.cuda,
       dev.heddle.mpi,
       dev.heddle.opencl;
-  exports dev.heddle.machine.io to
-      dev.heddle.linalg;
 
   uses dev.heddle.cluster.spi.Connector;
   uses dev.heddle.device.spi.Backend;

@@ -136,7 +136,7 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
   List<Device> devices();
 
   /** Returns the most bytes that parcels and tasks may hold of native memory, wrapped aside. */
-  long memoryLimit();
+  long memoryLimitBytes();
 
   /** Returns the counters as they are now. */
   Statistics statistics();
@@ -244,7 +244,9 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
       return this;
     }
 
-    /** Caps {@link Heddle#memoryLimit}, by default at three quarters of the process's memory. */
+    /**
+     * Caps {@link Heddle#memoryLimitBytes}, by default at three quarters of the process's memory.
+     */
     public Builder memoryLimit(long bytes) {
       return atLeast(0, "memory-limit", bytes);
     }

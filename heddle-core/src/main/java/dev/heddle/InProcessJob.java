@@ -9,6 +9,7 @@ import dev.heddle.graph.GraphMismatchException;
 import dev.heddle.machine.Settings;
 import dev.heddle.machine.Topology;
 import dev.heddle.machine.internal.Host;
+import dev.heddle.machine.internal.SettingValues;
 import dev.heddle.trace.internal.Part;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -43,8 +44,8 @@ final class InProcessJob<T extends @Nullable Object> {
   }
 
   List<T> run(int ranks) {
-    int seed = settings.getCount("message-seed").orElse(0);
-    Duration delay = settings.getDuration("message-delay").orElse(Duration.ZERO);
+    int seed = SettingValues.count(settings, "message-seed").orElse(0);
+    Duration delay = SettingValues.duration(settings, "message-delay").orElse(Duration.ZERO);
     List<T> results =
         Collections.synchronizedList(new ArrayList<>(Collections.nCopies(ranks, null)));
     List<Thread> threads = new ArrayList<>();

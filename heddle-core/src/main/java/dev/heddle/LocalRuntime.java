@@ -25,6 +25,7 @@ import dev.heddle.machine.Settings;
 import dev.heddle.machine.ThreadBinding;
 import dev.heddle.machine.Topology;
 import dev.heddle.machine.internal.Host;
+import dev.heddle.machine.internal.SettingValues;
 import dev.heddle.memory.internal.BufferPool;
 import dev.heddle.queue.WorkQueue;
 import dev.heddle.queue.internal.Pool;
@@ -83,7 +84,7 @@ final class LocalRuntime extends Store implements Heddle {
   /** Starts a runtime alone or in this process's job, as the setting {@code cluster} says. */
   static LocalRuntime start(Settings settings, Codecs codecs) {
     ClusterChoice choice =
-        settings.getEnum("cluster", ClusterChoice.class).orElse(ClusterChoice.AUTO);
+        SettingValues.choice(settings, "cluster", ClusterChoice.class).orElse(ClusterChoice.AUTO);
     boolean joins =
         choice == ClusterChoice.AUTO ? Transports.canJoinSeveral() : choice == ClusterChoice.MPI;
     if (!joins) {
@@ -138,16 +139,17 @@ final class LocalRuntime extends Store implements Heddle {
     Topology topology = Host.topology();
     int sharers = transport == null ? 1 : transport.hostRanks().size();
     long memoryLimit =
-        settings.getBytes("memory-limit").orElseGet(() -> defaultLimit(topology) / sharers);
-    Optional<Integer> window = settings.getCount("window").filter(tasks -> tasks > 0);
-    Duration watchdog = settings.getDuration("watchdog").orElse(WATCHDOG);
+        SettingValues.bytes(settings, "memory-limit")
+            .orElseGet(() -> defaultLimit(topology) / sharers);
+    Optional<Integer> window = SettingValues.count(settings, "window").filter(tasks -> tasks > 0);
+    Duration watchdog = SettingValues.duration(settings, "watchdog").orElse(WATCHDOG);
     OptionalInt checkingSeed = checkingSeed(settings);
     Duration rankTimeout = rankTimeout(settings);
     var teamLimits =
         new Teams.Limits(watchdog, timeout(settings, "collective-timeout", COLLECTIVE_TIMEOUT));
     long traceBytes = Tracing.limitBytes(settings);
     TraceFiles traceFiles = new TraceFiles(settings, transport == null ? 0 : transport.rank());
-    boolean donate = settings.getBoolean("donate").orElse(true);
+    boolean donate = SettingValues.flag(settings, "donate").orElse(true);
     String device = deviceChoice(settings);
     WorkQueue queue = WorkQueue.builder().settings(settings).topology(share).donate(donate).start();
     Pool pool = Pool.of(queue);
@@ -181,14 +183,15 @@ final class LocalRuntime extends Store implements Heddle {
   private void keepDonorOn(Topology share, Settings settings) {
     if (Pool.of(queue).isDonor()
         && !share.allowedCpus().equals(Host.topology().allowedCpus())
-        && !settings.getEnum("affinity", Affinity.class).equals(Optional.of(Affinity.NONE))) {
+        && !SettingValues.choice(settings, "affinity", Affinity.class)
+            .equals(Optional.of(Affinity.NONE))) {
       donorBinding = ThreadBinding.toCpus(share.allowedCpus());
     }
   }
 
   private static OptionalInt checkingSeed(Settings settings) {
-    Optional<Integer> seed = settings.getCount("checking-seed");
-    return settings.getBoolean("checking").orElse(seed.isPresent())
+    Optional<Integer> seed = SettingValues.count(settings, "checking-seed");
+    return SettingValues.flag(settings, "checking").orElse(seed.isPresent())
         ? OptionalInt.of(seed.orElseGet(() -> ThreadLocalRandom.current().nextInt(1 << 30)))
         : OptionalInt.empty();
   }
@@ -217,7 +220,7 @@ final class LocalRuntime extends Store implements Heddle {
   }
 
   private static Duration timeout(Settings settings, String name, Duration usual) {
-    Duration timeout = settings.getDuration(name).orElse(usual);
+    Duration timeout = SettingValues.duration(settings, name).orElse(usual);
     if (timeout.toMillis() < 1) {
       throw new IllegalArgumentException(
           "The setting %s must be at least 1ms, but %s gives \"%s\"."
@@ -312,7 +315,7 @@ final class LocalRuntime extends Store implements Heddle {
   }
 
   @Override
-  public long memoryLimit() {
+  public long memoryLimitBytes() {
     return memory().buffers().limitBytes();
   }
 

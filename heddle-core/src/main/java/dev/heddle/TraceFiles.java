@@ -1,7 +1,7 @@
 package dev.heddle;
 
 import dev.heddle.machine.Settings;
-import dev.heddle.machine.io.WholeFile;
+import dev.heddle.machine.internal.WholeFile;
 import dev.heddle.trace.Trace;
 import dev.heddle.trace.internal.Part;
 import java.io.IOException;

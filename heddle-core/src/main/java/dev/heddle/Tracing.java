@@ -3,6 +3,7 @@ package dev.heddle;
 import dev.heddle.cluster.internal.Ranks;
 import dev.heddle.cluster.internal.TraceExchange;
 import dev.heddle.machine.Settings;
+import dev.heddle.machine.internal.SettingValues;
 import dev.heddle.trace.Trace;
 import dev.heddle.trace.internal.Clock;
 import dev.heddle.trace.internal.Part;
@@ -127,7 +128,7 @@ final class Tracing {
   /** Reads the setting {@code trace-memory}. */
   static long limitBytes(Settings settings) {
     long usual = Math.min(USUAL_BYTES, Runtime.getRuntime().maxMemory() / HEAPS_PER_TRACE);
-    long bytes = settings.getBytes("trace-memory").orElse(usual);
+    long bytes = SettingValues.bytes(settings, "trace-memory").orElse(usual);
     if (bytes > MOST_BYTES) {
       throw new IllegalArgumentException(
           "The setting trace-memory must be at most 1g, but %s gives \"%s\"."

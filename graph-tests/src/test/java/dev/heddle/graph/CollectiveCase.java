@@ -225,7 +225,7 @@ enum CollectiveCase {
     @Override
     void run(Heddle heddle, long seed) throws InterruptedException {
       AtomicInteger ran = new AtomicInteger();
-      long limit = heddle.memoryLimit();
+      long limit = heddle.memoryLimitBytes();
       try (Graph graph = heddle.graph()) {
         var ballast = graph.parcel("ballast", Layout.bytes(limit / 2));
         Task fill = graph.task("fill").at(Place.rank(1)).run(write(ballast), _ -> {});
@@ -249,7 +249,7 @@ enum CollectiveCase {
     @Override
     void run(Heddle heddle, long seed) {
       AtomicInteger ran = new AtomicInteger();
-      long limit = heddle.memoryLimit();
+      long limit = heddle.memoryLimitBytes();
       try (Graph graph = heddle.graph()) {
         var ballast = graph.parcel("ballast", Layout.bytes(limit / 2));
         Task fill = graph.task("fill").at(Place.rank(1)).run(write(ballast), _ -> {});

@@ -116,7 +116,7 @@ final class Examination {
       // Starting checks every value, exactly as a program's start would.
       try (Heddle heddle = Heddle.builder().settings(settings).start()) {
         workers(heddle.workers());
-        ok("memory", "parcels may take " + Units.bytes(heddle.memoryLimit()));
+        ok("memory", "parcels may take " + Units.bytes(heddle.memoryLimitBytes()));
       }
       if (settings.keys().isEmpty()) {
         ok("settings", "none: every default applies");

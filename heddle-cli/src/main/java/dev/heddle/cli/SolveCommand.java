@@ -10,6 +10,8 @@ import dev.heddle.linalg.Ordering;
 import dev.heddle.linalg.SparseCholesky;
 import dev.heddle.linalg.SymmetricMatrix;
 import dev.heddle.machine.Settings;
+import dev.heddle.machine.internal.SettingValues;
+import dev.heddle.machine.internal.WholeFile;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -209,7 +211,7 @@ final class SolveCommand extends RankedSubcommand {
   private long deviceBytes(String size) {
     long bytes;
     try {
-      bytes = Settings.empty().with("size", size).getBytes("size").orElse(0L);
+      bytes = SettingValues.bytes(Settings.empty().with("size", size), "size").orElse(0L);
     } catch (IllegalArgumentException unreadable) {
       bytes = 0;
     }
@@ -273,7 +275,7 @@ final class SolveCommand extends RankedSubcommand {
 
   private static void write(DenseMatrix x, Path file) throws IOException {
     try {
-      MatrixMarket.write(x, file);
+      WholeFile.writeOrGzip(file, out -> MatrixMarket.write(x, out));
     } catch (IOException e) {
       throw new IOException("cannot write " + file + ": " + Failures.describe(e), e);
     }

@@ -3,6 +3,7 @@ package dev.heddle.cli;
 import dev.heddle.cli.ranks.Ending;
 import dev.heddle.cli.ranks.Job;
 import dev.heddle.machine.Settings;
+import dev.heddle.machine.internal.SettingValues;
 import dev.heddle.mpi.Launch;
 import dev.heddle.mpi.MpiConnector;
 import java.io.PrintWriter;
@@ -99,7 +100,8 @@ abstract class Subcommand implements Callable<Integer> {
     return settings.get("cluster").filter("none"::equalsIgnoreCase).isPresent()
         ? Job.alone()
         : Job.over(
-            new MpiConnector().connect(settings.getDuration("rank-timeout").orElse(JOIN_LIMIT)));
+            new MpiConnector()
+                .connect(SettingValues.duration(settings, "rank-timeout").orElse(JOIN_LIMIT)));
   }
 
   private Ending attempt(ProgressBar progress) {

@@ -26,7 +26,7 @@ import picocli.CommandLine.Option;
     description = "Show packages, nodes, cores and devices, and the workers Heddle would start.")
 final class TopologyCommand extends Subcommand {
   private static final List<String> PCI_FIELDS =
-      List.of("address", "class", "vendor", "device", "node", "memoryNode");
+      List.of("address", "classCode", "vendorId", "deviceId", "node", "memoryNode");
 
   @Option(
       names = "--sysroot",
@@ -91,7 +91,7 @@ final class TopologyCommand extends Subcommand {
     json.put("name", info.map(DeviceInfo::name).orElse(null));
     json.put("computeUnits", info.map(DeviceInfo::computeUnits).orElse(null));
     json.put("memoryBytes", info.map(DeviceInfo::memoryBytes).orElse(null));
-    json.put("sharedMemory", info.map(DeviceInfo::hasSharedMemory).orElse(null));
+    json.put("hasResidentWorkers", info.map(DeviceInfo::hasSharedMemory).orElse(null));
     PCI_FIELDS.forEach(field -> json.put(field, null));
     pci.map(TopologyCommand::json).ifPresent(json::putAll);
     return json;
@@ -113,9 +113,9 @@ final class TopologyCommand extends Subcommand {
   private static Map<String, @Nullable Object> json(PciDevice device) {
     Map<String, @Nullable Object> json = new LinkedHashMap<>();
     json.put("address", device.address());
-    json.put("class", TopologyText.hex(OptionalInt.of(device.classCode())));
-    json.put("vendor", TopologyText.hex(device.vendorId()));
-    json.put("device", TopologyText.hex(device.deviceId()));
+    json.put("classCode", TopologyText.hex(OptionalInt.of(device.classCode())));
+    json.put("vendorId", TopologyText.hex(device.vendorId()));
+    json.put("deviceId", TopologyText.hex(device.deviceId()));
     json.put("node", orNull(device.node()));
     json.put("memoryNode", orNull(device.memoryNode()));
     return json;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heddle.machine.Settings;
 import dev.heddle.machine.Topology;
+import dev.heddle.machine.internal.SettingValues;
 import dev.heddle.testkit.ChildJvm;
 import dev.heddle.testkit.FakeMachine;
 import dev.heddle.testkit.Requires;
@@ -70,7 +71,8 @@ class DeviceCommandsTest {
 
     String[] setting = ((String) json.get("/setting")).split("=", 2);
     List<Integer> cpus =
-        Settings.empty().with(setting[0], setting[1]).getIds("device-task-cpu-ids").orElseThrow();
+        SettingValues.ids(Settings.empty().with(setting[0], setting[1]), "device-task-cpu-ids")
+            .orElseThrow();
     assertThat(cpus).isSubsetOf(Topology.detect().allowedCpus());
     assertThat(json).containsEntry("/devices/0/cpu", (double) cpus.getFirst());
     assertThat((double) json.get("/devices/0/fromNodes/0/launchSeconds")).isPositive();

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.within;
 import dev.heddle.linalg.DenseMatrix;
 import dev.heddle.linalg.MatrixMarket;
 import dev.heddle.linalg.SymmetricMatrix;
+import dev.heddle.machine.internal.WholeFile;
 import dev.heddle.testkit.ChildJvm;
 import dev.heddle.testkit.MpiLauncher;
 import dev.heddle.testkit.Requires;
@@ -27,7 +28,7 @@ class SolveCommandTest {
   @TempDir Path folder;
 
   private Path save(String name, DenseMatrix matrix) throws IOException {
-    MatrixMarket.write(matrix, folder.resolve(name));
+    WholeFile.write(folder.resolve(name), out -> MatrixMarket.write(matrix, out));
     return folder.resolve(name);
   }
 
@@ -115,7 +116,8 @@ class SolveCommandTest {
   @Test
   void readsGzipFromStandardInput() throws IOException {
     Path file = folder.resolve("a.mtx.gz");
-    MatrixMarket.write(SymmetricMatrix.poisson2d(3), file);
+    WholeFile.writeOrGzip(file, out -> MatrixMarket.write(SymmetricMatrix.poisson2d(3), out));
+    assertThat(Files.readAllBytes(file)).startsWith(0x1f, 0x8b);
     InputStream original = System.in;
     try (InputStream in = Files.newInputStream(file)) {
       System.setIn(in);

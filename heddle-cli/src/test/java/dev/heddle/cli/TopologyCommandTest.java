@@ -32,7 +32,10 @@ class TopologyCommandTest {
         .containsEntry("/cores", 4.0)
         .containsEntry("/cpuQuota", 4.5)
         .containsEntry("/unpinnedWorkers", 4.0)
-        .containsEntry("/devices/0/node", 1.0);
+        .containsEntry("/devices/0/node", 1.0)
+        .containsEntry("/devices/0/vendorId", "10de")
+        .containsEntry("/pciDevices/0/deviceId", "2330")
+        .containsEntry("/pciDevices/0/classCode", "0302");
     assertThat(run.out())
         .contains(
             "\"onlineCpus\":[0,1,2,3,4,5,6,7]",

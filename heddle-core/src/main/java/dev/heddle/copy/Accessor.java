@@ -29,7 +29,7 @@ public sealed class Accessor {
   private final int index;
   private final long fieldOffset;
   private final long stride;
-  private final int rank;
+  private final int dimensions;
   private final boolean oneBox;
 
   // The only box, right-aligned to three axes and held flat so that a loop keeps it in registers.
@@ -50,7 +50,7 @@ public sealed class Accessor {
     this.index = index;
     this.fieldOffset = geometry.offsets[index];
     this.stride = geometry.strides[index];
-    this.rank = geometry.bounds.rank();
+    this.dimensions = geometry.bounds.dimensions();
     this.oneBox = pieces.size() == 1;
     Piece piece = oneBox ? pieces.getFirst() : new Piece(geometry.bounds, 0, 0, 0);
     this.firstOffset = fieldOffset + piece.firstSlot() * stride;
@@ -80,14 +80,14 @@ public sealed class Accessor {
   }
 
   final long locate(int valueBytes, long i) {
-    if (rank != 1 || !oneBox) {
+    if (dimensions != 1 || !oneBox) {
       return search(1, 0, 0, i);
     }
     return firstOffset + columnOffset(valueBytes, i);
   }
 
   final long locate(int valueBytes, long i, long j) {
-    if (rank != 2 || !oneBox) {
+    if (dimensions != 2 || !oneBox) {
       return search(2, 0, i, j);
     }
     return firstOffset
@@ -96,7 +96,7 @@ public sealed class Accessor {
   }
 
   final long locate(int valueBytes, long i, long j, long k) {
-    if (rank != 3 || !oneBox) {
+    if (dimensions != 3 || !oneBox) {
       return search(3, i, j, k);
     }
     return firstOffset
@@ -112,7 +112,7 @@ public sealed class Accessor {
   }
 
   private long search(int coordinates, long plane, long row, long column) {
-    layout.bounds().checkRank(coordinates);
+    layout.bounds().checkDimensions(coordinates);
     for (Piece piece : layout.geometry().pieces) {
       Box box = piece.box();
       long p = plane - box.lowerFromLast(2);

@@ -16,10 +16,10 @@ import org.jspecify.annotations.Nullable;
  * }
  *
  * <p>Every method throws {@link IllegalArgumentException} for a reversed range, a coordinate or
- * volume that overflows a {@code long}, or an argument of another rank.
+ * volume that overflows a {@code long}, or an argument with another number of dimensions.
  */
 public final class Box {
-  private static final int MAX_RANK = 3;
+  private static final int MAX_DIMENSIONS = 3;
 
   /** The lower and then the upper end of each axis. */
   private final long[] ends;
@@ -28,11 +28,11 @@ public final class Box {
 
   private Box(long... ends) {
     this.ends = ends;
-    if (ends.length == 0 || ends.length > 2 * MAX_RANK) {
+    if (ends.length == 0 || ends.length > 2 * MAX_DIMENSIONS) {
       throw new IllegalArgumentException("A box has 1 to 3 axes, not " + ends.length / 2);
     }
     long points = 1;
-    for (int axis = 0; axis < rank(); axis++) {
+    for (int axis = 0; axis < dimensions(); axis++) {
       if (upper(axis) < lower(axis)) {
         throw new IllegalArgumentException("Axis " + axis + " of " + this + " is reversed");
       }
@@ -63,19 +63,19 @@ public final class Box {
     return new Box(more);
   }
 
-  /** Returns the number of axes. */
-  public int rank() {
+  /** Returns the number of axes, from 1 to 3. */
+  public int dimensions() {
     return ends.length / 2;
   }
 
   /** Returns the first coordinate on an axis. */
   public long lower(int axis) {
-    return ends[2 * Objects.checkIndex(axis, rank())];
+    return ends[2 * Objects.checkIndex(axis, dimensions())];
   }
 
   /** Returns the coordinate just past the last one on an axis. */
   public long upper(int axis) {
-    return ends[2 * Objects.checkIndex(axis, rank()) + 1];
+    return ends[2 * Objects.checkIndex(axis, dimensions()) + 1];
   }
 
   /** Returns the number of coordinates on an axis. */
@@ -105,7 +105,7 @@ public final class Box {
 
   /** Returns this box moved by one distance for each axis. */
   public Box shift(long... distances) {
-    checkRank(distances.length);
+    checkDimensions(distances.length);
     long[] moved = new long[ends.length];
     for (int i = 0; i < ends.length; i++) {
       moved[i] = Sizes.add(ends[i], distances[i / 2]);
@@ -115,7 +115,7 @@ public final class Box {
 
   /** Returns the points in both boxes, which may be none. */
   public Box intersect(Box other) {
-    checkRank(other.rank());
+    checkDimensions(other.dimensions());
     long[] common = new long[ends.length];
     for (int i = 0; i < ends.length; i += 2) {
       common[i] = Math.max(ends[i], other.ends[i]);
@@ -126,7 +126,7 @@ public final class Box {
 
   /** Returns whether some point is in both boxes. */
   public boolean overlaps(Box other) {
-    checkRank(other.rank());
+    checkDimensions(other.dimensions());
     for (int i = 0; i < ends.length; i += 2) {
       if (Math.max(ends[i], other.ends[i]) >= Math.min(ends[i + 1], other.ends[i + 1])) {
         return false;
@@ -137,7 +137,7 @@ public final class Box {
 
   /** Returns whether every point of {@code other} is in this box; true if it has none. */
   public boolean contains(Box other) {
-    checkRank(other.rank());
+    checkDimensions(other.dimensions());
     for (int i = 0; i < ends.length; i += 2) {
       if (other.ends[i] < ends[i] || other.ends[i + 1] > ends[i + 1]) {
         return other.isEmpty();
@@ -148,7 +148,7 @@ public final class Box {
 
   /** Returns the smallest box that contains both. */
   Box hull(Box other) {
-    checkRank(other.rank());
+    checkDimensions(other.dimensions());
     long[] hull = new long[ends.length];
     for (int i = 0; i < ends.length; i += 2) {
       hull[i] = Math.min(ends[i], other.ends[i]);
@@ -159,18 +159,18 @@ public final class Box {
 
   /** Returns the lower end of the axis {@code back} before the last, or 0 if there is none. */
   long lowerFromLast(int back) {
-    return back < rank() ? lower(rank() - 1 - back) : 0;
+    return back < dimensions() ? lower(dimensions() - 1 - back) : 0;
   }
 
   /** Returns the extent of the axis {@code back} before the last, or 1 if there is none. */
   long extentFromLast(int back) {
-    return back < rank() ? extent(rank() - 1 - back) : 1;
+    return back < dimensions() ? extent(dimensions() - 1 - back) : 1;
   }
 
-  void checkRank(int rank) {
-    if (rank != rank()) {
+  void checkDimensions(int count) {
+    if (count != dimensions()) {
       throw new IllegalArgumentException(
-          "Expected the " + rank() + " dimension(s) of " + this + " but got " + rank);
+          "Expected the " + dimensions() + " dimension(s) of " + this + " but got " + count);
     }
   }
 

@@ -63,11 +63,6 @@ public final class CopyPlan {
     return transfer.loop().bytes();
   }
 
-  /** Returns whether the planner batched the fields, rather than copying them one by one. */
-  public boolean usesFieldBlocks() {
-    return transfer.usesFieldBlocks();
-  }
-
   /** Returns the planner's choice and its reasons, in a few lines for people. */
   public String explain() {
     return transfer.explain();

@@ -150,12 +150,12 @@ public final class Layout {
   }
 
   /** Starts a layout with padding, or with fields at given offsets. */
-  public static LayoutBuilder builder(Fields fields, Box box) {
+  public static Builder builder(Fields fields, Box box) {
     return new LayoutBuilder(fields, List.of(box));
   }
 
-  /** Starts a layout over disjoint boxes of one rank, whose points are stored box after box. */
-  public static LayoutBuilder builder(Fields fields, List<Box> boxes) {
+  /** Starts a layout over disjoint boxes of equal dimensions, stored box after box. */
+  public static Builder builder(Fields fields, List<Box> boxes) {
     return new LayoutBuilder(fields, List.copyOf(boxes));
   }
 
@@ -317,5 +317,38 @@ public final class Layout {
             : arrangement + fields;
     String where = here.pieces.size() > 1 ? here.pieces.size() + " boxes in " : "";
     return what + " over " + where + here.bounds + ", " + byteSize + " bytes";
+  }
+
+  /**
+   * Builds a layout with padding, or one that describes memory laid out by someone else. The
+   * arrangement is a struct of arrays unless changed. For one thread. A method throws {@link
+   * IllegalArgumentException} at a value that no layout can have.
+   */
+  public sealed interface Builder permits LayoutBuilder {
+    /** Stores the fields of each point together, in a record padded as a C struct is. */
+    Builder arrayOfStructs();
+
+    /** Stores the fields of each point together, in a record of exactly this size. */
+    Builder arrayOfStructs(long recordBytes);
+
+    /**
+     * Pads so that each array, or each record, starts at a multiple of a power of two. Offsets and
+     * a record size that are given stay as they are.
+     */
+    Builder alignment(long bytes);
+
+    /** Leaves room for this many unused points after each run along the last axis. */
+    Builder rowPadding(long points);
+
+    /** Gives each field's offset: that of its array in the segment, or its own in a record. */
+    Builder offsets(long... byteOffsets);
+
+    /**
+     * Returns the layout.
+     *
+     * @throws IllegalArgumentException if boxes or fields overlap, an offset is negative, the
+     *     fields do not fit the record, or the size overflows
+     */
+    Layout build();
   }
 }

@@ -7,11 +7,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Builds a {@link Layout} with padding, or one that describes memory laid out by someone else. The
- * arrangement is a struct of arrays unless changed. For one thread.
- */
-public final class LayoutBuilder {
+/** Places the fields and points of a layout. */
+final class LayoutBuilder implements Layout.Builder {
   private final Fields fields;
   private final List<Box> boxes;
   private boolean interleaved;
@@ -31,14 +28,14 @@ public final class LayoutBuilder {
     this.boxes = boxes;
   }
 
-  /** Stores the fields of each point together, in a record padded as a C struct is. */
+  @Override
   public LayoutBuilder arrayOfStructs() {
     interleaved = true;
     recordBytes = 0;
     return this;
   }
 
-  /** Stores the fields of each point together, in a record of exactly this size. */
+  @Override
   public LayoutBuilder arrayOfStructs(long recordBytes) {
     if (recordBytes <= 0) {
       throw new IllegalArgumentException("A record's size must be positive: " + recordBytes);
@@ -48,10 +45,7 @@ public final class LayoutBuilder {
     return this;
   }
 
-  /**
-   * Pads so that each array, or each record, starts at a multiple of a power of two. Offsets and a
-   * record size that are given stay as they are.
-   */
+  @Override
   public LayoutBuilder alignment(long bytes) {
     if (bytes <= 0 || Long.bitCount(bytes) != 1) {
       throw new IllegalArgumentException("An alignment must be a power of two: " + bytes);
@@ -60,7 +54,7 @@ public final class LayoutBuilder {
     return this;
   }
 
-  /** Leaves room for this many unused points after each run along the last axis. */
+  @Override
   public LayoutBuilder rowPadding(long points) {
     if (points < 0) {
       throw new IllegalArgumentException("Row padding cannot be negative: " + points);
@@ -69,7 +63,7 @@ public final class LayoutBuilder {
     return this;
   }
 
-  /** Gives each field's offset: that of its array in the segment, or its own in a record. */
+  @Override
   public LayoutBuilder offsets(long... byteOffsets) {
     if (byteOffsets.length != fields.size()) {
       throw new IllegalArgumentException(
@@ -79,17 +73,12 @@ public final class LayoutBuilder {
     return this;
   }
 
-  /**
-   * Returns the layout.
-   *
-   * @throws IllegalArgumentException if boxes or fields overlap, an offset is negative, the fields
-   *     do not fit the record, or the size overflows
-   */
+  @Override
   public Layout build() {
     List<Piece> pieces = new ArrayList<>(boxes.size());
     long slots = 0;
     for (Box box : boxes) {
-      boxes.getFirst().checkRank(box.rank());
+      boxes.getFirst().checkDimensions(box.dimensions());
       if (!box.isEmpty()) {
         long rowPitch = Sizes.add(box.extentFromLast(0), rowPadding);
         long planePitch = Sizes.multiply(rowPitch, box.extentFromLast(1));

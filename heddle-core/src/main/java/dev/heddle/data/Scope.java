@@ -1,6 +1,9 @@
 package dev.heddle.data;
 
+import dev.heddle.Heddle;
 import dev.heddle.copy.Layout;
+import dev.heddle.data.internal.Store;
+import dev.heddle.graph.Graph;
 import java.lang.foreign.MemorySegment;
 import java.util.function.Function;
 
@@ -10,10 +13,9 @@ import java.util.function.Function;
  * number of open graphs may read a parcel, or one may write it.
  *
  * <p>Any thread may call these methods. After {@code close} they throw {@link
- * IllegalStateException}. Names appear in error messages and need not be unique. Only Heddle
- * implements this interface, which may gain methods.
+ * IllegalStateException}. Names appear in error messages and need not be unique.
  */
-public interface Scope extends AutoCloseable {
+public sealed interface Scope extends AutoCloseable permits Store, Graph, Heddle {
   /** Returns a space of native parcels, each with the layout that {@code layouts} gives its key. */
   <K> DataSpace<K, MemorySegment> dataSpace(
       String name, Class<K> keyType, Function<? super K, Layout> layouts);

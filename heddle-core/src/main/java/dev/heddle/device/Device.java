@@ -1,10 +1,11 @@
 package dev.heddle.device;
 
+import dev.heddle.device.internal.Site;
 import dev.heddle.machine.Place;
 import java.util.OptionalInt;
 
 /** One accelerator of a runtime. Any thread may ask about it. */
-public interface Device {
+public sealed interface Device permits Site {
   /** Returns its number among the runtime's devices, from 0. */
   int index();
 
@@ -28,13 +29,13 @@ public interface Device {
    *
    * @throws DeviceException if the driver refuses them
    */
-  long memoryLimit();
+  long memoryLimitBytes();
 
   /** Returns the number of its multiprocessors or cores. */
   int computeUnits();
 
   /** Returns the NUMA node that it is attached to, or nothing if that is unknown. */
-  OptionalInt nodeId();
+  OptionalInt node();
 
   /** Returns whether it can run resident tasks. If not, it runs them as launches. */
   boolean hasResidentWorkers();

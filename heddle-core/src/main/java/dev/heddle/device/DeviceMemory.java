@@ -1,7 +1,9 @@
 package dev.heddle.device;
 
+import dev.heddle.device.internal.DeviceBuffer;
+
 /** A parcel's bytes on a device. Valid until the work that the task enqueues has ended. */
-public interface DeviceMemory {
+public sealed interface DeviceMemory permits DeviceBuffer {
   /**
    * Returns the device pointer, for a native library such as cuBLAS.
    *

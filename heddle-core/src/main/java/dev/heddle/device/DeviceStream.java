@@ -1,10 +1,12 @@
 package dev.heddle.device;
 
+import dev.heddle.device.internal.BodyStream;
+
 /**
  * The in-order stream on which a launch task enqueues its work. The task ends once its body has
  * returned and all of that work is done. Only the body's thread may use it, until the body returns.
  */
-public interface DeviceStream {
+public sealed interface DeviceStream permits BodyStream {
   /** Returns the device that runs the work. */
   Device device();
 

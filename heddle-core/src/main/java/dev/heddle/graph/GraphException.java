@@ -1,7 +1,16 @@
 package dev.heddle.graph;
 
-/** A graph did not finish its work. The subclass says why. */
-public class GraphException extends RuntimeException {
+/**
+ * A graph did not finish its work. A subclass says why. This class itself stands for any other
+ * cause, such as ranks that lost touch.
+ */
+public sealed class GraphException extends RuntimeException
+    permits GraphCancelledException,
+        GraphMismatchException,
+        GraphStalledException,
+        GraphTimeoutException,
+        MemoryLimitException,
+        TaskFailedException {
   private static final long serialVersionUID = 1;
 
   /** Makes the exception. */

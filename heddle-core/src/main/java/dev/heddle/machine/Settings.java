@@ -1,8 +1,8 @@
 package dev.heddle.machine;
 
+import dev.heddle.machine.internal.SettingValues;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -10,7 +10,6 @@ import java.util.Optional;
 import java.util.Properties;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.function.Function;
 
 /**
  * Named settings, each from the strongest source that has it. Immutable.
@@ -20,8 +19,8 @@ import java.util.function.Function;
  * the file named by {@code HEDDLE_CONFIG}, or else {@code heddle.properties} in the working folder.
  * An empty value counts as none.
  *
- * <p>A getter throws {@link IllegalArgumentException} at a value that it cannot read, and names the
- * setting, the value and its source.
+ * <p>Values are kept as text. Whatever starts with these settings reads those that it needs, and
+ * throws {@link IllegalArgumentException} with the name, value and source of one that it cannot.
  */
 public final class Settings {
   private static final String FILE_KEY = "config";
@@ -89,66 +88,9 @@ public final class Settings {
     return Optional.ofNullable(entries.get(canonical(key))).map(Entry::source);
   }
 
-  /** Returns a setting as text. */
+  /** Returns a setting's value as it was written, without any quotes around it. */
   public Optional<String> get(String key) {
-    return parse(key, "text", Function.identity());
-  }
-
-  /** Returns a setting that is a whole number, 0 or more. */
-  public Optional<Integer> getCount(String key) {
-    return parse(key, "a whole number, 0 or more", SettingValues::count);
-  }
-
-  /** Returns a setting that is true or false, yes or no, on or off, or 1 or 0. */
-  public Optional<Boolean> getBoolean(String key) {
-    return parse(key, "true or false", SettingValues::flag);
-  }
-
-  /**
-   * Returns a size such as {@code 4096}, {@code 8m} or {@code 1.5 GiB}; units are powers of 1024.
-   */
-  public Optional<Long> getBytes(String key) {
-    return parse(key, "a size such as 512m or 1.5g", SettingValues::bytes);
-  }
-
-  /**
-   * Returns a time with a unit ({@code ns}, {@code us}, {@code ms}, {@code s} or {@code min}), or
-   * 0.
-   */
-  public Optional<Duration> getDuration(String key) {
-    return parse(key, "a time with a unit, such as 50us or 2ms", SettingValues::duration);
-  }
-
-  /** Returns a list of CPUs or nodes such as {@code 0,32,4-7}, in the order written. */
-  public Optional<List<Integer>> getIds(String key) {
-    return parse(key, "a list such as 0,32,4-7", SettingValues::ids);
-  }
-
-  /** Returns a setting that names a constant of {@code type}, in either case. */
-  public <E extends Enum<E>> Optional<E> getEnum(String key, Class<E> type) {
-    Map<String, E> choices = new TreeMap<>();
-    for (E constant : type.getEnumConstants()) {
-      choices.put(canonical(constant.name()), constant);
-    }
-    return parse(
-        key,
-        "one of " + String.join(", ", choices.keySet()),
-        text -> Enum.valueOf(type, text.toUpperCase(Locale.ROOT).replace('-', '_')));
-  }
-
-  private <T> Optional<T> parse(String key, String expected, Function<String, T> parser) {
-    Entry entry = entries.get(canonical(key));
-    if (entry == null) {
-      return Optional.empty();
-    }
-    try {
-      return Optional.of(parser.apply(entry.value()));
-    } catch (IllegalArgumentException | ArithmeticException e) {
-      throw new IllegalArgumentException(
-          "The setting %s must be %s, but %s gives \"%s\"."
-              .formatted(canonical(key), expected, entry.source(), entry.value()),
-          e);
-    }
+    return Optional.ofNullable(entries.get(canonical(key))).map(Entry::value);
   }
 
   static void put(Map<String, Entry> entries, String key, String value, String source) {

@@ -1,6 +1,7 @@
 package dev.heddle.machine;
 
 import dev.heddle.machine.internal.Ids;
+import dev.heddle.machine.internal.SettingValues;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;
@@ -60,10 +61,10 @@ public final class WorkerPlan {
     WorkerPlan plan =
         new WorkerPlan(
             topology,
-            settings.getEnum("affinity", Affinity.class).orElse(Affinity.NODE),
-            settings.getBoolean("efficiency-cores").orElse(false),
-            settings.getCount("threads").orElse(0));
-    int most = settings.getCount("max-threads").orElse(0);
+            SettingValues.choice(settings, "affinity", Affinity.class).orElse(Affinity.NODE),
+            SettingValues.flag(settings, "efficiency-cores").orElse(false),
+            SettingValues.count(settings, "threads").orElse(0));
+    int most = SettingValues.count(settings, "max-threads").orElse(0);
     return plan.requested == 0 && most < plan.workers ? plan.withWorkers(most) : plan;
   }
 
@@ -77,11 +78,6 @@ public final class WorkerPlan {
       throw new IllegalArgumentException("The number of workers cannot be negative: " + count);
     }
     return new WorkerPlan(topology, affinity, efficiencyCores, count);
-  }
-
-  /** Returns this plan with a default number of workers that does or does not count such cores. */
-  public WorkerPlan withEfficiencyCores(boolean use) {
-    return new WorkerPlan(topology, affinity, use, requested);
   }
 
   /** Returns the number of workers. */

@@ -5,6 +5,7 @@ import dev.heddle.machine.Settings;
 import dev.heddle.machine.Topology;
 import dev.heddle.machine.WorkerPlan;
 import dev.heddle.machine.internal.Host;
+import dev.heddle.machine.internal.SettingValues;
 import dev.heddle.queue.internal.Failures;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.PoolOptions;
@@ -251,7 +252,7 @@ public sealed interface WorkQueue extends Executor, AutoCloseable permits Abstra
       inRange("threads", plan.workers(), 1);
       Duration spin =
           Optional.ofNullable(busyWait)
-              .or(() -> given.getDuration("busy-wait"))
+              .or(() -> SettingValues.duration(given, "busy-wait"))
               .orElse(plan.isOversubscribed() ? BUSY_WAIT_OVERSUBSCRIBED : BUSY_WAIT);
       long spinNanos = TimeUnit.NANOSECONDS.convert(spin);
       PoolOptions options =

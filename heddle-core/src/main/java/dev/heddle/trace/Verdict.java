@@ -12,11 +12,11 @@ public sealed interface Verdict permits Judgement {
   Bottleneck bottleneck();
 
   /** Returns the share of the time, from 0 to 1, that was spent in tasks. */
-  double utilisation();
+  double utilization();
 
   /**
    * Returns the share of the time, from 0 to 1, that a cause lost; for {@link Bottleneck#NONE},
-   * what was lost to none of the others. These shares and the {@link #utilisation} add up to 1.
+   * what was lost to none of the others. These shares and the {@link #utilization} add up to 1.
    */
   double lostTo(Bottleneck cause);
 

@@ -69,7 +69,7 @@ class CopyPlanTest {
     }
     assertThat(target.mismatch(MemorySegment.ofArray(expected))).isEqualTo(-1);
     assertThat(steps).isEqualTo(Math.ceilDiv(layout.byteSize(), 256 * 1024));
-    assertThat(plan.usesFieldBlocks()).isEqualTo(reads.length > 1);
+    assertThat(Transfer.of(plan).usesFieldBlocks()).isEqualTo(reads.length > 1);
   }
 
   @Test
@@ -81,13 +81,13 @@ class CopyPlanTest {
     CopyPlan oneField = CopyPlan.builder(rows, columns).fields(MIXED.select("x")).build();
     Transfer plainChannel = Transfer.of(open).replan(false);
 
-    assertThat(open.usesFieldBlocks()).isTrue();
+    assertThat(Transfer.of(open).usesFieldBlocks()).isTrue();
     assertThat(open.explain()).contains("3 field block(s), in tiles of").doesNotContain("closed");
-    assertThat(nothingShared.usesFieldBlocks()).isFalse();
+    assertThat(Transfer.of(nothingShared).usesFieldBlocks()).isFalse();
     assertThat(nothingShared.explain()).contains("layout gate:  closed").containsOnlyOnce("closed");
     assertThat(plainChannel.usesFieldBlocks()).isFalse();
     assertThat(plainChannel.explain()).contains("channel gate: closed").containsOnlyOnce("closed");
-    assertThat(oneField.usesFieldBlocks()).isFalse();
+    assertThat(Transfer.of(oneField).usesFieldBlocks()).isFalse();
     assertThat(oneField.explain()).contains("count gate:   closed");
   }
 

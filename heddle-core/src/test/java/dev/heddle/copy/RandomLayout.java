@@ -50,7 +50,7 @@ record RandomLayout(Layout layout, Map<List<Long>, Long> slots, long[] offsets, 
 
   static Box boxWithin(SplittableRandom random, Box bounds) {
     Box box = null;
-    for (int axis = 0; axis < bounds.rank(); axis++) {
+    for (int axis = 0; axis < bounds.dimensions(); axis++) {
       long lower = bounds.lower(axis);
       long upper = bounds.upper(axis);
       if (random.nextBoolean() && lower < upper) {
@@ -79,7 +79,7 @@ record RandomLayout(Layout layout, Map<List<Long>, Long> slots, long[] offsets, 
     for (Box box : boxes) {
       for (List<Long> point : points(box)) {
         slots.put(point, slotCount++);
-        slotCount += point.getLast() == box.upper(box.rank() - 1) - 1 ? padding : 0;
+        slotCount += point.getLast() == box.upper(box.dimensions() - 1) - 1 ? padding : 0;
       }
     }
 
@@ -93,7 +93,7 @@ record RandomLayout(Layout layout, Map<List<Long>, Long> slots, long[] offsets, 
       strides[f] = fields.get(f).byteSize();
       end = offsets[f] + strides[f] * (interleaved ? 1 : slotCount);
     }
-    LayoutBuilder builder = Layout.builder(fields, boxes).rowPadding(padding).offsets(offsets);
+    Layout.Builder builder = Layout.builder(fields, boxes).rowPadding(padding).offsets(offsets);
     if (interleaved) {
       long recordBytes = end + (gaps ? random.nextInt(9) : 0);
       builder.arrayOfStructs(recordBytes);
@@ -113,7 +113,7 @@ record RandomLayout(Layout layout, Map<List<Long>, Long> slots, long[] offsets, 
 
   static List<List<Long>> points(Box box) {
     List<List<Long>> points = List.of(List.of());
-    for (int axis = 0; axis < box.rank(); axis++) {
+    for (int axis = 0; axis < box.dimensions(); axis++) {
       List<List<Long>> longer = new ArrayList<>();
       for (List<Long> prefix : points) {
         for (long x = box.lower(axis); x < box.upper(axis); x++) {

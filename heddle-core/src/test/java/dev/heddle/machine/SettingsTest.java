@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.heddle.machine.internal.SettingValues;
 import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
@@ -56,7 +57,7 @@ class SettingsTest {
         .hasMessageContainingAll(named.toString(), "HEDDLE_CONFIG", "does not exist");
     Files.writeString(named, "threads=2");
     Settings settings = Settings.load(new Properties(), environment, usual);
-    assertThat(settings.getCount("threads")).hasValue(2);
+    assertThat(SettingValues.count(settings, "threads")).hasValue(2);
     assertThat(settings.get("max-threads")).isEmpty();
   }
 
@@ -74,7 +75,7 @@ class SettingsTest {
     Settings settings = fromFile(text, UTF_8);
 
     assertThat(settings.keys()).containsExactly("max-threads");
-    assertThat(settings.getCount("max-threads")).hasValue(12);
+    assertThat(SettingValues.count(settings, "max-threads")).hasValue(12);
   }
 
   @ParameterizedTest
@@ -82,7 +83,7 @@ class SettingsTest {
   void filesReadAlikeInEveryUsualEncoding(Charset charset, boolean mark) throws IOException {
     Settings settings = fromFile((mark ? "\ufeff" : "") + "busy-wait = 5 µs\n", charset);
 
-    assertThat(settings.getDuration("busy-wait")).hasValue(Duration.ofNanos(5_000));
+    assertThat(SettingValues.duration(settings, "busy-wait")).hasValue(Duration.ofNanos(5_000));
   }
 
   @Test
@@ -91,28 +92,29 @@ class SettingsTest {
         .hasMessageContainingAll("line 2", "name = value");
     assertThatThrownBy(() -> fromFile("{\"threads\": 2}", UTF_8)).hasMessageContaining("line 1");
     assertThatThrownBy(() -> fromFile("a=C:\\users", UTF_8)).hasMessageContaining("backslash");
-    assertThatThrownBy(() -> fromFile("#\nthreads=two", UTF_8).getCount("threads"))
+    assertThatThrownBy(() -> SettingValues.count(fromFile("#\nthreads=two", UTF_8), "threads"))
         .hasMessageContainingAll("threads", "whole number", "line 2", "\"two\"");
   }
 
   @Test
   void valuesHaveUnitsAndListsKeepTheirOrder() {
-    assertThat(of("4096").getBytes("x")).hasValue(4096L);
-    assertThat(of("1.5 GiB").getBytes("x")).hasValue(3L << 29);
-    assertThat(of("0.5ms").getDuration("x")).hasValue(Duration.ofNanos(500_000));
-    assertThat(of("Off").getBoolean("x")).hasValue(false);
-    assertThat(of("Core").getEnum("x", Affinity.class)).hasValue(Affinity.CORE);
-    assertThat(of("32, 0,4-6,0").getIds("x")).hasValue(List.of(32, 0, 4, 5, 6, 0));
+    assertThat(SettingValues.bytes(of("4096"), "x")).hasValue(4096L);
+    assertThat(SettingValues.bytes(of("1.5 GiB"), "x")).hasValue(3L << 29);
+    assertThat(SettingValues.duration(of("0.5ms"), "x")).hasValue(Duration.ofNanos(500_000));
+    assertThat(SettingValues.flag(of("Off"), "x")).hasValue(false);
+    assertThat(SettingValues.choice(of("Core"), "x", Affinity.class)).hasValue(Affinity.CORE);
+    assertThat(SettingValues.ids(of("32, 0,4-6,0"), "x")).hasValue(List.of(32, 0, 4, 5, 6, 0));
   }
 
   @Test
   void ambiguousValuesAreRefused() {
     for (String size : List.of("1,5g", "1.024", "-1", "8 bits", "99999999999t")) {
-      assertThatThrownBy(() -> of(size).getBytes("x")).hasMessageContainingAll("a size", size);
+      assertThatThrownBy(() -> SettingValues.bytes(of(size), "x"))
+          .hasMessageContainingAll("a size", size);
     }
-    assertThatThrownBy(() -> of("50").getDuration("x")).hasMessageContaining("unit");
-    assertThatThrownBy(() -> of("0,,2").getIds("x")).hasMessageContaining("a list");
-    assertThatThrownBy(() -> of("true").getEnum("x", Affinity.class))
+    assertThatThrownBy(() -> SettingValues.duration(of("50"), "x")).hasMessageContaining("unit");
+    assertThatThrownBy(() -> SettingValues.ids(of("0,,2"), "x")).hasMessageContaining("a list");
+    assertThatThrownBy(() -> SettingValues.choice(of("true"), "x", Affinity.class))
         .hasMessageContaining("core, node, none");
   }
 }

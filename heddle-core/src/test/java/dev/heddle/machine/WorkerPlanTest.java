@@ -102,7 +102,8 @@ class WorkerPlanTest {
 
     assertThat(plan(Affinity.NONE).workers()).isEqualTo(8);
     assertThat(pinnedCpus(plan(Affinity.CORE))).containsExactly(0, 1, 2, 3, 20, 21, 22, 23);
-    assertThat(pinnedCpus(plan(Affinity.CORE).withEfficiencyCores(true)))
+    Settings all = Settings.empty().with("affinity", "core").with("efficiency-cores", "true");
+    assertThat(pinnedCpus(WorkerPlan.of(Topology.read(root), all)))
         .hasSize(24)
         .startsWith(0, 1, 2, 3, 20, 21, 22, 23, 4);
 

@@ -52,7 +52,7 @@ class VerdictTest {
         };
     Verdict verdict = runtime.runOnRanks(ranks, twice).getFirst();
     double lost = Arrays.stream(Bottleneck.values()).mapToDouble(verdict::lostTo).sum();
-    assertThat(verdict.utilisation() + lost).isCloseTo(1, within(1e-9));
+    assertThat(verdict.utilization() + lost).isCloseTo(1, within(1e-9));
     assertThat(verdict.criticalPath()).isPositive();
     return verdict;
   }

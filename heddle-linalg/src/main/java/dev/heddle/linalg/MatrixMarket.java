@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.heddle.linalg.io.FieldReader;
 import dev.heddle.linalg.io.PlainText;
-import dev.heddle.machine.io.WholeFile;
 import java.io.BufferedWriter;
 import java.io.EOFException;
 import java.io.FilterInputStream;
@@ -15,7 +14,6 @@ import java.io.OutputStreamWriter;
 import java.io.Writer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.zip.GZIPOutputStream;
 import java.util.zip.ZipException;
 
 /**
@@ -56,14 +54,6 @@ public final class MatrixMarket {
     return read(in, name, MarketReader::readDense);
   }
 
-  /**
-   * Writes the lower triangle in coordinate form, gzipped if the name ends in {@code .gz}. The file
-   * appears whole or not at all.
-   */
-  public static void write(SymmetricMatrix matrix, Path file) throws IOException {
-    writeFile(file, out -> write(matrix, out));
-  }
-
   /** Writes the lower triangle in coordinate form. */
   public static void write(SymmetricMatrix matrix, OutputStream out) throws IOException {
     int size = matrix.size();
@@ -78,15 +68,6 @@ public final class MatrixMarket {
       }
     }
     text.flush();
-  }
-
-  /**
-   * Writes an array, gzipped if the name ends in {@code .gz}. The file appears whole or not at all.
-   *
-   * @throws IllegalArgumentException if a value is not finite
-   */
-  public static void write(DenseMatrix matrix, Path file) throws IOException {
-    writeFile(file, out -> write(matrix, out));
   }
 
   /**
@@ -106,17 +87,6 @@ public final class MatrixMarket {
       text.write(value + "\n");
     }
     text.flush();
-  }
-
-  private static void writeFile(Path file, WholeFile.Content content) throws IOException {
-    boolean compress = file.toString().endsWith(".gz");
-    WholeFile.write(
-        file,
-        out -> {
-          try (OutputStream target = compress ? new GZIPOutputStream(out, 1 << 16) : out) {
-            content.writeTo(target);
-          }
-        });
   }
 
   private static <M> M read(Path file, Form<M> form) throws IOException {

@@ -37,8 +37,8 @@ record Terms(int request, @Nullable String refusal, Blas blas, long memoryBytes,
         request,
         refusal.orElse(null),
         refusal.isPresent() ? Blas.JAVA : Blas.of(blas.kernels()),
-        heddle.memoryLimit(),
-        devices.stream().mapToLong(Device::memoryLimit).min().orElse(NO_DEVICE));
+        heddle.memoryLimitBytes(),
+        devices.stream().mapToLong(Device::memoryLimitBytes).min().orElse(NO_DEVICE));
   }
 
   /** Returns the terms that suit all ranks, or throws the same on each. */

@@ -242,9 +242,8 @@ class MatrixMarketTest {
         .containsExactly(Stream.of(values.split(" ")).mapToDouble(Double::parseDouble).toArray());
   }
 
-  @ParameterizedTest
-  @ValueSource(strings = {"x.mtx", "x.mtx.gz"})
-  void writtenFilesReadBackWithTheSameBits(String name, @TempDir Path folder) throws IOException {
+  @Test
+  void writtenFilesReadBackWithTheSameBits(@TempDir Path folder) throws IOException {
     var pattern = SymmetricMatrix.poisson2d(40);
     double[] values =
         Seeds.random("round trip")
@@ -254,13 +253,16 @@ class MatrixMarketTest {
             .limit(pattern.storedEntries())
             .toArray();
     values[0] = -0.0;
-    Path file = folder.resolve(name);
+    Path file = folder.resolve("x.mtx");
 
-    MatrixMarket.write(DenseMatrix.wrap(values.length / 2, 2, values), file);
-    assertThat(Files.readAllBytes(file)[0] == '%').isEqualTo(name.endsWith(".mtx"));
+    try (var out = Files.newOutputStream(file)) {
+      MatrixMarket.write(DenseMatrix.wrap(values.length / 2, 2, values), out);
+    }
     assertArrayEquals(values, MatrixMarket.readDense(file).toArray());
 
-    MatrixMarket.write(pattern.withValues(values), file);
+    try (var out = Files.newOutputStream(file)) {
+      MatrixMarket.write(pattern.withValues(values), out);
+    }
     SymmetricMatrix read = MatrixMarket.readSymmetric(file);
     assertArrayEquals(pattern.columnStarts(), read.columnStarts());
     assertArrayEquals(pattern.rowIndices(), read.rowIndices());
@@ -268,11 +270,11 @@ class MatrixMarketTest {
   }
 
   @Test
-  void writesNothingThatItCouldNotRead(@TempDir Path folder) {
+  void writesNothingThatItCouldNotRead() {
+    var out = new ByteArrayOutputStream();
     assertThatIllegalArgumentException()
-        .isThrownBy(
-            () -> MatrixMarket.write(DenseMatrix.ofColumn(1, Double.NaN), folder.resolve("x")))
+        .isThrownBy(() -> MatrixMarket.write(DenseMatrix.ofColumn(1, Double.NaN), out))
         .withMessage("entry (1, 0) is NaN");
-    assertThat(folder).isEmptyDirectory();
+    assertThat(out.size()).isZero();
   }
 }

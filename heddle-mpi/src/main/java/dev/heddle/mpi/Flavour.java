@@ -3,6 +3,7 @@ package dev.heddle.mpi;
 import dev.heddle.cluster.ClusterException;
 import dev.heddle.machine.Settings;
 import dev.heddle.machine.internal.NativeSupport;
+import dev.heddle.machine.internal.SettingValues;
 import dev.heddle.machine.internal.SignalGuard;
 import java.util.List;
 import java.util.Optional;
@@ -37,8 +38,7 @@ public enum Flavour {
    * @throws IllegalArgumentException if the setting cannot be read
    */
   public static Optional<Flavour> chosenBy(Settings settings) {
-    return settings
-        .getEnum(SETTING, Choice.class)
+    return SettingValues.choice(settings, SETTING, Choice.class)
         .filter(choice -> choice != Choice.AUTO)
         .map(choice -> valueOf(choice.name()));
   }

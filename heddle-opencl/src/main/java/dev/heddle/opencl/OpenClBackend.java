@@ -5,6 +5,7 @@ import dev.heddle.device.spi.Backend;
 import dev.heddle.device.spi.Driver;
 import dev.heddle.machine.Settings;
 import dev.heddle.machine.internal.NativeSupport;
+import dev.heddle.machine.internal.SettingValues;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -29,9 +30,9 @@ public final class OpenClBackend implements Backend {
 
   @Override
   public List<Driver> open(Settings settings) {
-    Type type = settings.getEnum("opencl-device-type", Type.class).orElse(Type.AUTO);
-    int parts = settings.getCount("opencl-sub-devices").orElse(1);
-    boolean svm = settings.getBoolean("opencl-svm").orElse(true);
+    Type type = SettingValues.choice(settings, "opencl-device-type", Type.class).orElse(Type.AUTO);
+    int parts = SettingValues.count(settings, "opencl-sub-devices").orElse(1);
+    boolean svm = SettingValues.flag(settings, "opencl-svm").orElse(true);
     requireNativeAccess();
     return Shelter.call(() -> open(choose(Platforms.devices(), type), parts, svm));
   }

@@ -199,7 +199,7 @@ class LaunchTest {
   void thePoolKeepsToItsCapAndIsWholeAgainWhenEmpty() {
     SplittableRandom random = Seeds.random("device pool");
     try (Rig rig = new Rig(Settings.empty().with("device-memory", "1m"))) {
-      assertThat(rig.device.device().memoryLimit()).isEqualTo(1 << 20);
+      assertThat(rig.device.device().memoryLimitBytes()).isEqualTo(1 << 20);
       assertThat(rig.device.capacityBytes()).isEqualTo(1 << 20);
       List<DeviceBuffer> out = new ArrayList<>();
       for (int i = 0; i < 5000; i++) {

@@ -116,8 +116,8 @@ final class BuiltInCodecs {
   }
 
   private static void writeBox(Encoder out, Box box) {
-    out.writeByte((byte) box.rank());
-    for (int axis = 0; axis < box.rank(); axis++) {
+    out.writeByte((byte) box.dimensions());
+    for (int axis = 0; axis < box.dimensions(); axis++) {
       out.writeLong(box.lower(axis));
       out.writeLong(box.upper(axis));
     }
@@ -130,7 +130,7 @@ final class BuiltInCodecs {
     }
     try {
       Box box = Box.range(in.readLong(), in.readLong());
-      while (box.rank() < axes) {
+      while (box.dimensions() < axes) {
         box = box.by(in.readLong(), in.readLong());
       }
       return box;

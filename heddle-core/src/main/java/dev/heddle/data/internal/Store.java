@@ -18,7 +18,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A scope's data, and the claims that open graphs have on it. */
-public class Store implements Scope {
+public non-sealed class Store implements Scope {
   /** Never started: a segment that this thread cannot access is confined to another. */
   private static final Thread STRANGER = Thread.ofVirtual().unstarted(() -> {});
 

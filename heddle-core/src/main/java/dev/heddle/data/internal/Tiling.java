@@ -26,10 +26,11 @@ public final class Tiling implements TiledArray {
     this.bounds = layout.bounds();
     this.tileExtents = extents.clone();
     this.wrapped = wrapped;
-    if (tileExtents.length != bounds.rank() || Arrays.stream(tileExtents).anyMatch(e -> e < 1)) {
+    if (tileExtents.length != bounds.dimensions()
+        || Arrays.stream(tileExtents).anyMatch(e -> e < 1)) {
       throw new IllegalArgumentException(
           "%s needs %d positive tile extent(s), not %s"
-              .formatted(name, bounds.rank(), Arrays.toString(tileExtents)));
+              .formatted(name, bounds.dimensions(), Arrays.toString(tileExtents)));
     }
     if (layout.boxes().stream().mapToLong(Box::volume).sum() != bounds.volume()) {
       throw new IllegalArgumentException(name + " cannot be tiled: its layout has gaps");
@@ -38,7 +39,7 @@ public final class Tiling implements TiledArray {
   }
 
   private Slot<MemorySegment> makeTile(Slot.Family<MemorySegment> family, Box box) {
-    List<Box> touched = box.rank() == bounds.rank() ? overlapping(box) : List.of();
+    List<Box> touched = box.dimensions() == bounds.dimensions() ? overlapping(box) : List.of();
     if (touched.size() != 1 || !touched.getFirst().equals(box)) {
       throw new IllegalArgumentException(
           "%s is not a tile of %s, which has tiles of %s over %s"
@@ -60,8 +61,8 @@ public final class Tiling implements TiledArray {
     if (inside.isEmpty()) {
       return List.of();
     }
-    long[] first = new long[bounds.rank()];
-    long[] counts = new long[bounds.rank()];
+    long[] first = new long[bounds.dimensions()];
+    long[] counts = new long[bounds.dimensions()];
     for (int axis = 0; axis < first.length; axis++) {
       first[axis] = (inside.lower(axis) - bounds.lower(axis)) / tileExtents[axis];
       long last = (inside.upper(axis) - 1 - bounds.lower(axis)) / tileExtents[axis];
@@ -117,7 +118,7 @@ public final class Tiling implements TiledArray {
 
   @Override
   public Slot<MemorySegment> tile(long... indices) {
-    boolean exists = indices.length == bounds.rank();
+    boolean exists = indices.length == bounds.dimensions();
     for (int axis = 0; exists && axis < indices.length; axis++) {
       long count = Math.ceilDiv(bounds.extent(axis), tileExtents[axis]);
       exists = indices[axis] >= 0 && indices[axis] < count;

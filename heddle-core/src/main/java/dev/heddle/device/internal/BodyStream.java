@@ -12,7 +12,7 @@ import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 
 /** A queue as a launch task's body sees it. */
-final class BodyStream implements DeviceStream {
+public final class BodyStream implements DeviceStream {
   private final OpenDevice device;
   private final Queue queue;
 

@@ -84,7 +84,7 @@ final class DeviceCopies {
     Map<Integer, HostRegion> pinnedByNode = new HashMap<>();
     for (OpenDevice device : devices) {
       Site site = device.site();
-      int node = topology.nearestMemoryNode(site.nodeId().orElse(pool.nodeOf(site.worker())));
+      int node = topology.nearestMemoryNode(site.node().orElse(pool.nodeOf(site.worker())));
       HostRegion staging =
           pinnedByNode.computeIfAbsent(node, _ -> pinned(site.driver(), node, stagingBytes, owner));
       areas.add(onDevice(device, Math.min(stagingBytes, DEVICE_STAGING_BYTES), owner));

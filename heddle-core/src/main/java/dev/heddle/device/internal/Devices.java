@@ -10,6 +10,7 @@ import dev.heddle.device.spi.Resource;
 import dev.heddle.machine.Settings;
 import dev.heddle.machine.Topology;
 import dev.heddle.machine.internal.Notices;
+import dev.heddle.machine.internal.SettingValues;
 import dev.heddle.queue.AsyncValue;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.trace.internal.Recorder;
@@ -53,14 +54,14 @@ public final class Devices implements AutoCloseable {
     this.pool = pool;
     drivers.forEach(resources::push);
     try {
-      watchdog = settings.getDuration("watchdog").orElse(WATCHDOG);
+      watchdog = SettingValues.duration(settings, "watchdog").orElse(WATCHDOG);
       if (!drivers.isEmpty()) {
         Pinning pinning = pinning(settings, pool, topology);
         BinaryCache cache = new BinaryCache(settings);
         for (Driver driver : drivers) {
           OptionalInt node = nodeOf(driver, topology);
           var memory = new Memory("device", devices.size());
-          var heap = new DeviceHeap(driver, memory, settings.getBytes("device-memory"));
+          var heap = new DeviceHeap(driver, memory, SettingValues.bytes(settings, "device-memory"));
           var site =
               new Site(
                   devices.size(),
@@ -79,7 +80,9 @@ public final class Devices implements AutoCloseable {
         notes.addAll(pinning.notes());
       }
       long stagingBytes =
-          Math.max(settings.getBytes("device-staging").orElse(STAGING_BYTES), MIN_STAGING_BYTES);
+          Math.max(
+              SettingValues.bytes(settings, "device-staging").orElse(STAGING_BYTES),
+              MIN_STAGING_BYTES);
       copies = new DeviceCopies(devices, pool, topology, stagingBytes, resources::push);
     } catch (RuntimeException | Error e) {
       resources.forEach(Site::closeQuietly);
@@ -145,7 +148,7 @@ public final class Devices implements AutoCloseable {
         IntStream.range(0, pool.workers())
             .mapToObj(id -> new Pinning.Seat(id, pool.nodeOf(id), pool.cpusOf(id)))
             .toList();
-    List<Integer> cpus = settings.getIds("device-task-cpu-ids").orElse(List.of());
+    List<Integer> cpus = SettingValues.ids(settings, "device-task-cpu-ids").orElse(List.of());
     return new Pinning(topology, seats, pool.options().donate(), cpus);
   }
 

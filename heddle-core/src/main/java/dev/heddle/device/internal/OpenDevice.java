@@ -10,6 +10,7 @@ import dev.heddle.device.spi.Function;
 import dev.heddle.device.spi.Language;
 import dev.heddle.device.spi.Queue;
 import dev.heddle.machine.Settings;
+import dev.heddle.machine.internal.SettingValues;
 import dev.heddle.queue.AsyncValue;
 import dev.heddle.queue.internal.ProgressSource;
 import java.lang.System.Logger.Level;
@@ -58,7 +59,10 @@ final class OpenDevice implements DeviceContext {
       residents =
           site.hasResidentWorkers()
               ? new Residents(
-                  site, streams, settings.getCount("resident-workers"), this::launchOutgrown)
+                  site,
+                  streams,
+                  SettingValues.count(settings, "resident-workers"),
+                  this::launchOutgrown)
               : null;
     } catch (RuntimeException e) {
       streams.close();

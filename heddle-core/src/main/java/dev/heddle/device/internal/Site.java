@@ -20,12 +20,12 @@ import org.jspecify.annotations.Nullable;
  * @param watchdog how long work may be outstanding before the log hears of it
  * @param fault why the device can take no more work, once that is so
  */
-record Site(
+public record Site(
     int index,
     String backend,
     Driver driver,
     DeviceHeap heap,
-    OptionalInt nodeId,
+    OptionalInt node,
     Pool pool,
     int worker,
     Duration watchdog,
@@ -44,7 +44,7 @@ record Site(
   }
 
   @Override
-  public long memoryLimit() {
+  public long memoryLimitBytes() {
     return heap.capacityBytes();
   }
 

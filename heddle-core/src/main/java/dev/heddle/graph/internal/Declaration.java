@@ -3,7 +3,6 @@ package dev.heddle.graph.internal;
 import dev.heddle.copy.Box;
 import dev.heddle.copy.Fields;
 import dev.heddle.copy.Layout;
-import dev.heddle.copy.LayoutBuilder;
 import dev.heddle.data.Parcel;
 import dev.heddle.data.TiledArray;
 import dev.heddle.data.internal.NativeSlot;
@@ -148,7 +147,7 @@ public abstract non-sealed class Declaration<T> implements Use<T> {
     Layout packed = whole.dense(whole.bounds(), fields);
     List<Box> boxes = whole.boxes();
     if (boxes.size() > 1) {
-      LayoutBuilder sparse = Layout.builder(packed.fields(), boxes);
+      Layout.Builder sparse = Layout.builder(packed.fields(), boxes);
       return gather(sparse.build(), List.of(parcel));
     }
     return gather(packed, List.of(parcel));

@@ -121,7 +121,7 @@ public final class Judgement implements Verdict {
   }
 
   @Override
-  public double utilisation() {
+  public double utilization() {
     return losses.share(Cause.WORK);
   }
 

@@ -133,7 +133,7 @@ final class Losses {
   }
 
   /** Returns the share of a site's time that went to tasks. */
-  double utilisation(Site site) {
+  double utilization(Site site) {
     long work = IntStream.range(0, moments).mapToLong(moment -> working(site, moment)).sum();
     return (double) work / moments / Math.max(1, site.capacity());
   }

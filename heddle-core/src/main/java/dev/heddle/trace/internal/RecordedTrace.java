@@ -2,7 +2,7 @@ package dev.heddle.trace.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.heddle.machine.io.WholeFile;
+import dev.heddle.machine.internal.WholeFile;
 import dev.heddle.trace.Trace;
 import dev.heddle.trace.Verdict;
 import java.io.BufferedWriter;
@@ -11,7 +11,6 @@ import java.io.OutputStreamWriter;
 import java.io.Writer;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.zip.GZIPOutputStream;
 
 /** A run, analysed and laid out. */
 public final class RecordedTrace implements Trace {
@@ -51,30 +50,25 @@ public final class RecordedTrace implements Trace {
 
   @Override
   public void writeJson(Path file) throws IOException {
-    write(file, file.toString().endsWith(".gz"), out -> ChromeJson.write(verdict, rows, out));
+    WholeFile.writeOrGzip(file, encoded(out -> ChromeJson.write(verdict, rows, out)));
   }
 
   @Override
   public void writeReport(Path file) throws IOException {
-    write(file, false, out -> Report.write(verdict, rows, out));
+    WholeFile.write(file, encoded(out -> Report.write(verdict, rows, out)));
   }
 
   @Override
   public void writeDot(Path file) throws IOException {
-    write(file, false, out -> Dot.write(run, out));
+    WholeFile.write(file, encoded(out -> Dot.write(run, out)));
   }
 
-  private static void write(Path file, boolean compressed, Text text) throws IOException {
-    WholeFile.write(
-        file,
-        bytes -> {
-          try (Writer out =
-              new BufferedWriter(
-                  new OutputStreamWriter(
-                      compressed ? new GZIPOutputStream(bytes) : bytes, UTF_8))) {
-            text.writeTo(out);
-          }
-        });
+  private static WholeFile.Content encoded(Text text) {
+    return bytes -> {
+      try (Writer out = new BufferedWriter(new OutputStreamWriter(bytes, UTF_8))) {
+        text.writeTo(out);
+      }
+    };
   }
 
   @Override

@@ -84,7 +84,7 @@ final class ReportData {
         "bottleneck", text(verdict.bottleneck().name()),
         "unit", text(Wording.unit(verdict)),
         "elapsed", verdict.nanos(),
-        "utilisation", verdict.utilisation(),
+        "utilisation", verdict.utilization(),
         "median", verdict.medianNanos,
         "path", verdict.path.nanos(),
         "pathInTransfers", away,
@@ -98,7 +98,7 @@ final class ReportData {
         "description", text(site.description),
         "capacity", site.capacity(),
         "device", site.isDevice(),
-        "utilisation", verdict.losses.utilisation(site),
+        "utilisation", verdict.losses.utilization(site),
         "memoryAt", memory.stream().map(reading -> reading.nanos() - run.start).toList(),
         "memory", memory.stream().map(Site.Reading::bytes).toList());
   }

@@ -39,7 +39,7 @@ record Wording(String headline, String finding, String advice) {
             .formatted(
                 time(verdict.nanos()),
                 count(verdict.losses.capacity(), unit(verdict)),
-                percent(verdict.utilisation()),
+                percent(verdict.utilization()),
                 cause.finding,
                 failures(verdict.run));
     return new Wording(cause.headline, Names.visible(finding), Names.visible(cause.advice));
@@ -81,7 +81,7 @@ record Wording(String headline, String finding, String advice) {
 
   private static Wording none(Judgement verdict) {
     double other = verdict.lostTo(Bottleneck.NONE);
-    if (other > verdict.utilisation() / 2) {
+    if (other > verdict.utilization() / 2) {
       return new Wording(
           "No bottleneck in the graph",
           "In %s of it, tasks were ready and had not started, which points outside the graph:"
@@ -154,17 +154,17 @@ record Wording(String headline, String finding, String advice) {
     double placement = verdict.losses.share(Losses.Cause.PLACEMENT);
     if (2 * placement > verdict.lostTo(Bottleneck.IMBALANCE)) {
       Losses losses = verdict.losses;
-      Site most = Collections.max(losses.judged, Comparator.comparingDouble(losses::utilisation));
-      Site least = Collections.min(losses.judged, Comparator.comparingDouble(losses::utilisation));
+      Site most = Collections.max(losses.judged, Comparator.comparingDouble(losses::utilization));
+      Site least = Collections.min(losses.judged, Comparator.comparingDouble(losses::utilization));
       return new Wording(
           "Bound by imbalance",
           "%s: tasks queued at one place while another had none. The busiest, %s, worked %s of the time, and %s worked %s."
               .formatted(
                   lost(verdict),
                   most.name,
-                  percent(losses.utilisation(most)),
+                  percent(losses.utilization(most)),
                   least.name,
-                  percent(losses.utilisation(least))),
+                  percent(losses.utilization(least))),
           "Choose owners that spread the work of every stage, such as cyclic ones.");
     }
     TaskSpan straggler =

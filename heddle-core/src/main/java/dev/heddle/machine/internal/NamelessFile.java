@@ -1,7 +1,5 @@
-package dev.heddle.machine.io;
+package dev.heddle.machine.internal;
 
-import dev.heddle.machine.internal.Linux;
-import dev.heddle.machine.internal.SystemCallException;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,4 +1,4 @@
-package dev.heddle.machine.io;
+package dev.heddle.machine.internal;
 
 import java.io.IOException;
 import java.io.OutputStream;
@@ -10,6 +10,7 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFileAttributeView;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.zip.GZIPOutputStream;
 
 /**
  * Writes a file whole or not at all, by writing a draft beside it and renaming that. Where it can,
@@ -66,6 +67,18 @@ public final class WholeFile {
       discard(draft);
       changeHooks(() -> Runtime.getRuntime().removeShutdownHook(onShutdown));
     }
+  }
+
+  /** Like {@link #write}, through gzip if the file's name ends in {@code .gz}. */
+  public static void writeOrGzip(Path file, Content content) throws IOException {
+    boolean compress = file.toString().endsWith(".gz");
+    write(
+        file,
+        out -> {
+          try (OutputStream target = compress ? new GZIPOutputStream(out, 1 << 16) : out) {
+            content.writeTo(target);
+          }
+        });
   }
 
   /** Adds or removes a shutdown hook, unless it is too late for that. */

@@ -1,4 +1,4 @@
-package dev.heddle.machine.io;
+package dev.heddle.machine.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
