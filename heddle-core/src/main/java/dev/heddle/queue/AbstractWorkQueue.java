@@ -15,6 +15,9 @@ abstract sealed class AbstractWorkQueue implements WorkQueue
   @Override
   public final <T extends @Nullable Object> T await(AsyncValue<T> value)
       throws InterruptedException {
+    if (value.home == this) {
+      return value.await();
+    }
     if (!value.isDone()) {
       waitFor(value, Waiting.FOREVER);
     }

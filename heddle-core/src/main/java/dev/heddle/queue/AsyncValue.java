@@ -2,6 +2,7 @@ package dev.heddle.queue;
 
 import dev.heddle.queue.internal.Handles;
 import dev.heddle.queue.internal.Waiting;
+import dev.heddle.queue.internal.Worker;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
@@ -182,6 +183,25 @@ public sealed class AsyncValue<T extends @Nullable Object> permits QueuedTask {
    * @throws RejectedExecutionException if a task waits while every spare thread is in use
    */
   public final T await() throws InterruptedException {
+    // Fork and join, written out: with fewer frames the JIT joins the awaited body to its waiter.
+    if (this instanceof QueuedTask<T> task && state == null && home instanceof PooledQueue queue) {
+      Worker worker = queue.pool().currentWorker();
+      Callable<T> body = worker == null ? null : task.takeToNest(worker);
+      if (worker != null && body != null) {
+        try {
+          T result;
+          try {
+            result = body.call();
+          } catch (Throwable failure) {
+            fail(failure);
+            return resultNow();
+          }
+          return complete(result) ? result : resultNow();
+        } finally {
+          worker.unnest();
+        }
+      }
+    }
     if (!isDone()) {
       waitUntil(Waiting.FOREVER);
     }

@@ -59,7 +59,7 @@ final class PooledQueue extends AbstractWorkQueue implements Pool.Owner {
 
   @Override
   public <T extends @Nullable Object> AsyncValue<T> submit(Callable<T> task) {
-    QueuedTask<T> queued = new QueuedTask<>(this, task, QueuedTask.ANY_WORKER);
+    QueuedTask<T> queued = new QueuedTask<>(this, task);
     add(queued);
     return queued;
   }
@@ -67,14 +67,14 @@ final class PooledQueue extends AbstractWorkQueue implements Pool.Owner {
   @Override
   public <T extends @Nullable Object> AsyncValue<T> submitOn(int worker, Callable<T> task) {
     checkWorker(worker);
-    QueuedTask<T> queued = new QueuedTask<>(this, task, worker);
+    QueuedTask<T> queued = new QueuedTask.Tied<>(this, task);
     pool.submitToWorker(queued, worker);
     return queued;
   }
 
   @Override
   public <T extends @Nullable Object> AsyncValue<T> submitBlocking(Callable<T> task) {
-    QueuedTask<T> queued = new QueuedTask<>(this, task, QueuedTask.NO_WORKER);
+    QueuedTask<T> queued = new QueuedTask.Tied<>(this, task);
     pool.blocking().execute(queued);
     return queued;
   }
@@ -95,22 +95,20 @@ final class PooledQueue extends AbstractWorkQueue implements Pool.Owner {
 
   @Override
   boolean waitFor(AsyncValue<?> value, long deadlineNanos) throws InterruptedException {
-    if (deadlineNanos == Waiting.FOREVER && value instanceof QueuedTask<?> task) {
+    if (deadlineNanos == Waiting.FOREVER
+        && value.home == this
+        && value instanceof QueuedTask<?> task) {
       runHereIfUnstarted(task);
     }
     return value.isDone() || value.watch(done -> pool.awaitUntil(done, deadlineNanos));
   }
 
-  /** The awaited task is the only one that can never be waiting for the task beneath it. */
-  private void runHereIfUnstarted(QueuedTask<?> task) {
+  private <T extends @Nullable Object> void runHereIfUnstarted(QueuedTask<T> task) {
     Worker worker = pool.currentWorker();
-    if (worker != null && task.mayRunOn(this, worker.id()) && worker.tryNest()) {
+    Callable<T> body = worker == null ? null : task.takeToNest(worker);
+    if (worker != null && body != null) {
       try {
-        if (!task.isTied() || worker.takeIfNextAffine(task)) {
-          // Anywhere else in a queue, it stays behind as an entry that does nothing.
-          worker.dropIfNewest(task);
-          task.run();
-        }
+        task.completeWith(body);
       } finally {
         worker.unnest();
       }

@@ -12,60 +12,82 @@ import org.jspecify.annotations.Nullable;
 /**
  * A task and its value in one object. Whoever takes it first runs it: the worker that dequeues it,
  * or a task that waits for it.
+ *
+ * <p>Allocation is much of what a small task costs, and one more field would take this from 24
+ * bytes to 32.
  */
-final class QueuedTask<T extends @Nullable Object> extends AsyncValue<T> implements Job, Runnable {
-  static final int ANY_WORKER = -1;
-  static final int NO_WORKER = -2;
-  private static final int TAKEN = -3;
+sealed class QueuedTask<T extends @Nullable Object> extends AsyncValue<T> implements Job, Runnable {
+  private static final VarHandle BODY =
+      Handles.field(MethodHandles.lookup(), "body", Callable.class);
 
-  private static final VarHandle TAKER = Handles.field(MethodHandles.lookup(), "taker", int.class);
+  /** A task for one worker, whose earlier tasks it must not overtake, or for no worker at all. */
+  static final class Tied<T extends @Nullable Object> extends QueuedTask<T> {
+    Tied(AbstractWorkQueue home, Callable<T> body) {
+      super(home, body);
+    }
+  }
 
-  /** Which worker may take the task, until a compare-and-set makes it TAKEN. */
-  private int taker;
-
-  /** Published by the queue that holds the task; cleared by whoever takes it. */
+  /** Published by the queue that holds the task. Whoever swaps it for null has taken the task. */
   private @Nullable Callable<T> body;
 
-  QueuedTask(AbstractWorkQueue home, Callable<T> body, int taker) {
+  QueuedTask(AbstractWorkQueue home, Callable<T> body) {
     super(home);
     this.body = Objects.requireNonNull(body, "task");
-    this.taker = taker;
   }
 
-  /** Tells whether a task on this worker that waits for this one may run it instead. */
-  boolean mayRunOn(AbstractWorkQueue queue, int worker) {
-    int allowed = taker;
-    return home == queue && (allowed == ANY_WORKER || allowed == worker);
-  }
-
-  /** Tells whether the task waits for one worker, whose earlier tasks it must not overtake. */
-  boolean isTied() {
-    return taker >= 0;
+  /** Tells whether somebody has begun to run the task. A mere hint for other threads. */
+  final boolean isTaken() {
+    return body == null;
   }
 
   @Override
-  public void run(Worker worker) {
+  public final void run(Worker worker) {
     run();
   }
 
   @Override
-  public void run() {
-    int allowed = taker;
-    if (allowed != TAKEN && TAKER.compareAndSet(this, allowed, TAKEN)) {
-      runBody();
-    }
+  public final void run() {
+    runIfAny(take());
   }
 
   /** Like {@link #run}, for a task that only one thread can reach. */
-  void runUnshared() {
-    taker = TAKEN;
-    runBody();
+  final void runUnshared() {
+    Callable<T> taken = body;
+    body = null;
+    runIfAny(taken);
   }
 
-  private void runBody() {
-    Callable<T> taken = body;
+  /**
+   * Takes the body for a task that waits for this one on a worker of the same queue, or returns
+   * null if it may not run there now. After the body, the caller must call {@link Worker#unnest}.
+   *
+   * <p>The awaited task is the only one that can never be waiting for the task beneath it.
+   */
+  final @Nullable Callable<T> takeToNest(Worker worker) {
+    if (!worker.tryNest()) {
+      return null;
+    }
+    Callable<T> taken;
+    if (this instanceof Tied) {
+      taken = worker.takeIfNextAffine(this) ? take() : null;
+    } else {
+      // Anywhere else in a queue, it stays behind as an entry that does nothing.
+      worker.dropIfNewest(this);
+      taken = take();
+    }
+    if (taken == null) {
+      worker.unnest();
+    }
+    return taken;
+  }
+
+  @SuppressWarnings("unchecked")
+  private @Nullable Callable<T> take() {
+    return (Callable<T>) BODY.getAndSet(this, (Callable<T>) null);
+  }
+
+  private void runIfAny(@Nullable Callable<T> taken) {
     if (taken != null) {
-      body = null;
       completeWith(taken);
     }
   }

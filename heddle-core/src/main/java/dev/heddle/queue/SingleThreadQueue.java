@@ -65,13 +65,13 @@ final class SingleThreadQueue extends AbstractWorkQueue {
 
   @Override
   public <T extends @Nullable Object> AsyncValue<T> submit(Callable<T> task) {
-    return enqueue(global, task, QueuedTask.ANY_WORKER);
+    return enqueue(global, new QueuedTask<>(this, task));
   }
 
   @Override
   public <T extends @Nullable Object> AsyncValue<T> submitOn(int worker, Callable<T> task) {
     checkWorker(worker);
-    return enqueue(affinity, task, worker);
+    return enqueue(affinity, new QueuedTask.Tied<>(this, task));
   }
 
   @Override
@@ -80,8 +80,7 @@ final class SingleThreadQueue extends AbstractWorkQueue {
   }
 
   private <T extends @Nullable Object> AsyncValue<T> enqueue(
-      ArrayDeque<Runnable> tier, Callable<T> task, int taker) {
-    QueuedTask<T> queued = new QueuedTask<>(this, task, taker);
+      ArrayDeque<Runnable> tier, QueuedTask<T> queued) {
     add(tier, queued);
     return queued;
   }
@@ -120,12 +119,12 @@ final class SingleThreadQueue extends AbstractWorkQueue {
 
   private void help(AsyncValue<?> value, long deadlineNanos) throws InterruptedException {
     if (nesting > 1 && value.home == this && value instanceof QueuedTask<?> task) {
-      if (!task.mayRunOn(this, 0)) {
+      if (task.isTaken()) {
         throw new IllegalStateException(
             "A task waits for one that is waiting beneath it on a single-thread work queue."
                 + " Use a thread pool, or continue with AsyncValue.whenDone instead of waiting");
       }
-      if (!task.isTied()) {
+      if (!(task instanceof QueuedTask.Tied)) {
         if (global.peekLast() == task) {
           global.removeLast();
         }
