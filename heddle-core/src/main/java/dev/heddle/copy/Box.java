@@ -103,6 +103,19 @@ public final class Box {
     return new Box(grown);
   }
 
+  /**
+   * Like {@link #grow}, on one axis only.
+   *
+   * @throws IndexOutOfBoundsException if there is no such axis
+   */
+  public Box growAlong(int axis, long margin) {
+    long[] grown = ends.clone();
+    long lower = Sizes.subtract(lower(axis), margin);
+    grown[2 * axis] = lower;
+    grown[2 * axis + 1] = Math.max(lower, Sizes.add(upper(axis), margin));
+    return new Box(grown);
+  }
+
   /** Returns this box moved by one distance for each axis. */
   public Box shift(long... distances) {
     checkDimensions(distances.length);

@@ -21,6 +21,14 @@ public sealed interface TiledArray permits Tiling {
   List<Box> boxes();
 
   /**
+   * Returns the whole box of every tile that shares a point with {@code region}, in the same order.
+   * The region may reach beyond the array.
+   *
+   * @throws IllegalArgumentException if it has another number of dimensions
+   */
+  List<Box> boxes(Box region);
+
+  /**
    * Returns the tile that has exactly this box.
    *
    * @throws IllegalArgumentException if none has

@@ -3,6 +3,7 @@ package dev.heddle.graph;
 import dev.heddle.copy.Box;
 import dev.heddle.copy.Fields;
 import dev.heddle.copy.Layout;
+import dev.heddle.copy.Reduction;
 import dev.heddle.data.Parcel;
 import dev.heddle.data.TiledArray;
 import dev.heddle.graph.internal.Declaration;
@@ -79,6 +80,18 @@ public sealed interface Use<T> permits Declaration {
    */
   static <T> Use<T> reduce(Parcel<T> parcel, BinaryOperator<T> merge) {
     return Declaration.reduce(parcel, merge);
+  }
+
+  /**
+   * Like {@link #reduce(Parcel, BinaryOperator)}, with a merge that combines segments value by
+   * value. A contribution starts as zeros whatever the operator, so for any but {@link
+   * Reduction#SUM} the body should set every value.
+   *
+   * @throws IllegalArgumentException unless each field is an {@code int}, {@code long}, {@code
+   *     float} or {@code double} in native byte order
+   */
+  static Use<MemorySegment> reduce(Parcel<MemorySegment> parcel, Reduction operator) {
+    return Declaration.reduceValues(parcel, operator);
   }
 
   /**

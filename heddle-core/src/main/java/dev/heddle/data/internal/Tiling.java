@@ -39,7 +39,7 @@ public final class Tiling implements TiledArray {
   }
 
   private Slot<MemorySegment> makeTile(Slot.Family<MemorySegment> family, Box box) {
-    List<Box> touched = box.dimensions() == bounds.dimensions() ? overlapping(box) : List.of();
+    List<Box> touched = box.dimensions() == bounds.dimensions() ? boxes(box) : List.of();
     if (touched.size() != 1 || !touched.getFirst().equals(box)) {
       throw new IllegalArgumentException(
           "%s is not a tile of %s, which has tiles of %s over %s"
@@ -55,9 +55,10 @@ public final class Tiling implements TiledArray {
         : new StridedSlot(family, box, layout, wrapped);
   }
 
-  /** Returns the boxes of the tiles that share a point with {@code box}, computed on demand. */
-  public List<Box> overlapping(Box box) {
-    Box inside = box.intersect(bounds);
+  /** Computes each box on demand. */
+  @Override
+  public List<Box> boxes(Box region) {
+    Box inside = bounds.intersect(Objects.requireNonNull(region, "region"));
     if (inside.isEmpty()) {
       return List.of();
     }
@@ -70,7 +71,7 @@ public final class Tiling implements TiledArray {
     }
     long total = Box.of(counts).volume();
     if (total > Integer.MAX_VALUE) {
-      throw new IllegalArgumentException(this + " has too many tiles in " + box + ": " + total);
+      throw new IllegalArgumentException(this + " has too many tiles in " + region + ": " + total);
     }
     return new AbstractList<>() {
       @Override
@@ -108,7 +109,7 @@ public final class Tiling implements TiledArray {
 
   @Override
   public List<Box> boxes() {
-    return overlapping(bounds);
+    return boxes(bounds);
   }
 
   @Override

@@ -7,7 +7,6 @@ import dev.heddle.data.Parcel;
 import dev.heddle.data.TiledArray;
 import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Slot;
-import dev.heddle.data.internal.Tiling;
 import dev.heddle.graph.Access;
 import dev.heddle.graph.Use;
 import java.lang.foreign.MemorySegment;
@@ -101,6 +100,12 @@ public abstract non-sealed class Declaration<T> implements Use<T> {
     };
   }
 
+  public static Use<MemorySegment> reduceValues(
+      Parcel<MemorySegment> parcel, dev.heddle.copy.Reduction operator) {
+    Layout layout = Objects.requireNonNull(parcel, "parcel").layout();
+    return reduce(parcel, new ValueMerge(layout, Objects.requireNonNull(operator, "operator")));
+  }
+
   public static <T> Use<T> take(Parcel<T> from, Parcel<T> to) {
     return new Declaration<>() {
       @Override
@@ -156,7 +161,7 @@ public abstract non-sealed class Declaration<T> implements Use<T> {
   public static Use<MemorySegment> gather(TiledArray array, Box box, @Nullable Fields fields) {
     Layout whole = array.layout();
     Box inside = box.intersect(whole.bounds());
-    List<Box> boxes = ((Tiling) array).overlapping(inside);
+    List<Box> boxes = array.boxes(inside);
     if (fields == null && boxes.size() == 1 && boxes.getFirst().equals(inside)) {
       return read(array.at(inside));
     }
