@@ -47,6 +47,7 @@ final class Mpi {
     ERROR_STRING,
     FINALIZE,
     GET_COUNT,
+    GET_LIBRARY_VERSION,
     GET_PROCESSOR_NAME,
     GROUP_FREE,
     GROUP_INCL,
@@ -60,6 +61,8 @@ final class Mpi {
     IRECV,
     IREDUCE,
     ISEND,
+    LOOKUP_NAME,
+    PUBLISH_NAME,
     QUERY_THREAD,
     TEST,
     TESTSOME;

@@ -9,6 +9,7 @@ import dev.heddle.cluster.spi.Transport;
 import dev.heddle.mpi.Mpi.Call;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -50,6 +51,7 @@ final class MpiTransport implements Transport {
   private final Mpi.Abi abi;
   private final long communicator;
   private final List<Integer> hostRanks;
+  private final Duration patience;
 
   // Owned by the thread that is using the transport. Operation n has request n.
   private final List<Operation> operations = new ArrayList<>();
@@ -60,7 +62,8 @@ final class MpiTransport implements Transport {
   private MemorySegment statuses = MemorySegment.NULL;
   private boolean closed;
 
-  MpiTransport(World world, long communicator, List<Integer> hostRanks) {
+  MpiTransport(World world, long communicator, List<Integer> hostRanks, Duration patience) {
+    this.patience = patience;
     this.world = world;
     this.communicator = communicator;
     this.hostRanks = hostRanks;
@@ -189,12 +192,20 @@ final class MpiTransport implements Transport {
     for (int request = 0; request < operations.size(); request++) {
       mpi.run(Call.CANCEL, requests.address() + offsetOf(request));
     }
-    while (!operations.isEmpty()) {
-      collect();
+    if (!Naps.until(this::isWithdrawn, patience)) {
+      ABANDONED.add(this);
+      throw new ClusterException(
+          "MPI has not withdrawn %d receive(s) within %d ms: a message is still under way"
+              .formatted(operations.size(), patience.toMillis()));
     }
     word.set(JAVA_LONG, 0, communicator);
     mpi.run(Call.COMM_FREE, word.address());
     world.unclosed.decrementAndGet();
+  }
+
+  private boolean isWithdrawn() {
+    collect();
+    return operations.isEmpty();
   }
 
   /** Keeps the communicator, since a later one could inherit its stray messages. */

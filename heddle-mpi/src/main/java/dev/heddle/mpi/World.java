@@ -17,7 +17,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +30,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class World {
   private static final int HOST_NAME_BYTES = 256;
-  private static final long NAP_NANOS = 100_000;
+
+  /** The time limit at exit of a process that has never connected. */
+  private static final Duration FIRST_PATIENCE = Duration.ofMinutes(1);
 
   // Guarded by the class's lock.
   private static @Nullable CompletableFuture<World> started;
@@ -50,14 +52,20 @@ final class World {
   private List<Integer> hostRanks = List.of();
   private boolean broken;
 
+  private final boolean startedHere;
+
+  // Written under the lock, and read at exit.
+  private volatile Duration latestPatience = FIRST_PATIENCE;
+  private volatile @Nullable Departure departure;
+
   private World(Launch launch, List<String> libraries, ExecutorService mainThread) {
     mpi = Mpi.load(libraries);
     mpi.run(Call.INITIALIZED, word.address());
-    if (word.get(JAVA_INT, 0) == 0) {
+    startedHere = word.get(JAVA_INT, 0) == 0;
+    if (startedHere) {
       mpi.run(Call.INIT_THREAD, 0, 0, Mpi.THREAD_MULTIPLE, word.address());
       mpi.run(Call.COMM_SET_ERRHANDLER, mpi.abi.world(), mpi.abi.errorsReturn());
-      Runnable end = () -> CompletableFuture.runAsync(this::end, mainThread).join();
-      Runtime.getRuntime().addShutdownHook(new Thread(end, "heddle-mpi-exit"));
+      Runtime.getRuntime().addShutdownHook(new Thread(() -> end(mainThread), "heddle-mpi-exit"));
     }
     mpi.run(Call.QUERY_THREAD, word.address());
     if (word.get(JAVA_INT, 0) != Mpi.THREAD_MULTIPLE) {
@@ -93,9 +101,28 @@ final class World {
     }
   }
 
-  private void end() {
-    if (unclosed.get() == 0) {
-      mpi.run(Call.FINALIZE);
+  /** Runs in a shutdown hook, during which the JVM ignores every signal to end. */
+  private void end(ExecutorService mainThread) {
+    if (unclosed.get() != 0) {
+      return;
+    }
+    Duration patience = latestPatience;
+    CompletableFuture.runAsync(this::meetAtExit, mainThread).join();
+    var finalized = CompletableFuture.runAsync(() -> mpi.run(Call.FINALIZE), mainThread);
+    if (Naps.until(finalized::isDone, patience)) {
+      finalized.join();
+    } else {
+      Departure.complain(
+          rank,
+          "exits, although MPI_Finalize of %s has not returned within %d ms (rank-timeout)"
+              .formatted(mpi.name, patience.toMillis()));
+    }
+  }
+
+  void meetAtExit() {
+    Departure planned = departure;
+    if (planned != null) {
+      planned.meet(latestPatience);
     }
   }
 
@@ -105,15 +132,24 @@ final class World {
     }
     unclosed.incrementAndGet();
     broken = true;
-    mpi.run(Call.COMM_IDUP, mpi.abi.world(), duplicate.address(), request.address());
-    await(patience);
-    long communicator = mpi.handleIn(duplicate);
-    mpi.run(Call.COMM_SET_ERRHANDLER, communicator, mpi.abi.errorsReturn());
+    latestPatience = patience;
+    if (startedHere && size > 1 && departure == null) {
+      departure = new Departure(mpi, duplicateWorld(patience), rank, size);
+    }
+    long communicator = duplicateWorld(patience);
     if (hostRanks.isEmpty()) {
       hostRanks = findHostRanks(communicator, patience);
     }
     broken = false;
-    return new MpiTransport(this, communicator, hostRanks);
+    return new MpiTransport(this, communicator, hostRanks, patience);
+  }
+
+  private long duplicateWorld(Duration patience) {
+    mpi.run(Call.COMM_IDUP, mpi.abi.world(), duplicate.address(), request.address());
+    await(patience);
+    long communicator = mpi.handleIn(duplicate);
+    mpi.run(Call.COMM_SET_ERRHANDLER, communicator, mpi.abi.errorsReturn());
+    return communicator;
   }
 
   /**
@@ -142,17 +178,15 @@ final class World {
         .toList();
   }
 
-  /** Naps between tests, because MPI's own waits spin on cores that other ranks may need. */
   private void await(Duration patience) {
-    long start = System.nanoTime();
-    while (System.nanoTime() - start < patience.toNanos()) {
-      mpi.run(Call.TEST, request.address(), word.address(), status.address());
-      if (word.get(JAVA_INT, 0) != 0) {
-        return;
-      }
-      LockSupport.parkNanos(this, NAP_NANOS);
+    BooleanSupplier complete =
+        () -> {
+          mpi.run(Call.TEST, request.address(), word.address(), status.address());
+          return word.get(JAVA_INT, 0) != 0;
+        };
+    if (!Naps.until(complete, patience)) {
+      throw new ClusterException(
+          "Not all of " + size + " ranks connected within " + patience.toMillis() + " ms");
     }
-    throw new ClusterException(
-        "Not all of " + size + " ranks connected within " + patience.toMillis() + " ms");
   }
 }

@@ -5,10 +5,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.heddle.cluster.internal.Transports;
 import dev.heddle.cluster.spi.Transport;
+import java.lang.foreign.Arena;
+import java.time.Duration;
+import java.util.List;
 import java.util.function.IntUnaryOperator;
 
 /** One rank of a test's job. The arguments are what to do, and a seed. */
 final class RankProgram {
+  private static final Duration BRIEF = Duration.ofMillis(1500);
+
   private RankProgram() {}
 
   public static void main(String[] arguments) throws InterruptedException {
@@ -21,6 +26,13 @@ final class RankProgram {
       }
       case "huge" -> Contract.checkHugePayload(connect());
       case "connect" -> connect().close();
+      case "linger" -> linger();
+      case "dawdle" -> {
+        Transport transport = connectBriefly();
+        transport.close();
+        Thread.sleep(transport.rank() == 1 ? 3 * BRIEF.toMillis() : 0);
+      }
+      case "strand" -> strand();
       case "die" -> {
         if (connect().rank() == 1) {
           Runtime.getRuntime().halt(3);
@@ -34,6 +46,33 @@ final class RankProgram {
 
   private static Transport connect() {
     return Transports.connect(Contract.PATIENCE);
+  }
+
+  /** Starting JVMs may be far apart, so only the second connection is impatient. */
+  private static Transport connectBriefly() {
+    connect().close();
+    return Transports.connect(BRIEF);
+  }
+
+  /** Rank 1 is still polling when the others exit. */
+  private static void linger() throws InterruptedException {
+    try (Transport transport = connect()) {
+      transport.receive(Transport.ANY_RANK, 0, Arena.global().allocate(1), (_, _) -> {});
+      for (int polls = 0; polls < 300 && transport.rank() == 1; polls++) {
+        transport.poll();
+        Thread.sleep(1);
+      }
+    }
+  }
+
+  /** Rank 1 meets rank 0 at exit, but never finalizes. */
+  private static void strand() throws InterruptedException {
+    Transport transport = connectBriefly();
+    transport.close();
+    if (transport.rank() == 1) {
+      World.join(Launch.of(System.getenv()), List.of()).meetAtExit();
+      Thread.sleep(Duration.ofMinutes(5));
+    }
   }
 
   /** The JVM leaves a fault that it has never seen to the processor and its signal handler. */

@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -81,6 +82,32 @@ class TransportTest {
     Requires.fullCheck();
     ChildJvm job = mpi.run(2, RankProgram.class, "die");
     assertThat(job.output()).doesNotContain("passed", "Exception");
+    assertThat(job.status()).isNotZero();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {2, 5})
+  void mpichOverTcpEndsWhenOneRankPollsLongerThanTheOthers(int ranks) throws Exception {
+    Requires.fullCheck();
+    ChildJvm job =
+        MpiLauncher.MPICH.run(ranks, Network.LOOPBACK, List.of(), RankProgram.class, "linger");
+    assertPassed(job, ranks);
+    assertThat(job.output()).doesNotContain("Heddle: rank");
+  }
+
+  @Test
+  void aRankThatIsSlowToExitIsReportedAndWaitedFor() throws Exception {
+    Requires.fullCheck();
+    ChildJvm job = MpiLauncher.MPICH.run(2, RankProgram.class, "dawdle");
+    assertPassed(job, 2);
+    assertThat(job.output()).contains("rank 0 has waited 1500 ms for rank 1 to exit");
+  }
+
+  @Test
+  void finalizingThatNeverEndsIsGivenUp() throws Exception {
+    Requires.fullCheck();
+    ChildJvm job = MpiLauncher.OPENMPI.run(2, RankProgram.class, "strand");
+    assertThat(job.output()).containsPattern("rank 0 exits, although MPI_Finalize .* 1500 ms");
     assertThat(job.status()).isNotZero();
   }
 

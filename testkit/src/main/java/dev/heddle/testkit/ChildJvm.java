@@ -14,7 +14,10 @@ import java.util.List;
  * @param output standard output and standard error together
  */
 public record ChildJvm(int status, String output) {
-  /** Runs {@code main} with only the given JVM flags, and fails if it outlasts {@code limit}. */
+  /**
+   * Runs {@code main} with only the given JVM flags. If it outlasts {@code limit}, this fails with
+   * the stacks of every JVM that it has started, and kills them all.
+   */
   public static ChildJvm run(Duration limit, List<String> flags, Class<?> main, String... arguments)
       throws IOException, InterruptedException {
     return runUnder(List.of(), limit, flags, main, arguments);
@@ -34,12 +37,14 @@ public record ChildJvm(int status, String output) {
         new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start();
     try {
       if (!process.waitFor(limit)) {
+        String stacks = ProcessTree.stacksOf(process);
         throw new AssertionError(
-            main.getName() + " did not end within " + limit + ":\n" + Files.readString(log));
+            "%s did not end within %s:\n%s\n%s"
+                .formatted(main.getName(), limit, Files.readString(log), stacks));
       }
       return new ChildJvm(process.exitValue(), Files.readString(log));
     } finally {
-      process.destroyForcibly();
+      ProcessTree.kill(process);
       Files.delete(log);
     }
   }

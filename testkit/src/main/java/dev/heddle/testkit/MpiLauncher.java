@@ -67,17 +67,22 @@ public enum MpiLauncher {
       throws IOException, InterruptedException {
     List<String> allFlags = new ArrayList<>(JVM_FLAGS);
     allFlags.addAll(flags);
-    return ChildJvm.runUnder(
-        prefix(ranks, network), LIMIT.plusSeconds(10), allFlags, main, arguments);
+    // The job's own limit comes later, so as to leave its stacks to be taken.
+    List<String> prefix = prefix(ranks, network, LIMIT.multipliedBy(2));
+    return ChildJvm.runUnder(prefix, LIMIT, allFlags, main, arguments);
   }
 
   /** Returns the words that start the command after them as ranks, under a time limit. */
   public List<String> prefix(int ranks, Network network) {
+    return prefix(ranks, network, LIMIT);
+  }
+
+  private List<String> prefix(int ranks, Network network, Duration limit) {
     require();
-    // Unlike a kill at the child's limit, the signal of timeout lets the launcher end its ranks.
+    // Unlike a kill, the signal of timeout lets the launcher end its ranks.
     return List.of(
         "env %s %s timeout %d mpiexec.%s %s -n %d"
-            .formatted(LOCAL, network.variables, LIMIT.toSeconds(), setting(), options, ranks)
+            .formatted(LOCAL, network.variables, limit.toSeconds(), setting(), options, ranks)
             .split(" "));
   }
 }

@@ -18,6 +18,9 @@ final class Farewell {
   private boolean begun;
   private boolean unanimous;
   private boolean quiet;
+
+  // The sums of the last wave, at rank 0.
+  private long startedBefore = -1;
   private long finishedBefore = -1;
 
   // The current wave.
@@ -45,6 +48,19 @@ final class Farewell {
     return quiet;
   }
 
+  /** Tells whether this rank is closing, and does not know that of all. */
+  boolean isEarly() {
+    return begun && !unanimous;
+  }
+
+  /**
+   * Returns how many operations have begun and ended in all, as far as rank 0 knows. Elsewhere, and
+   * before the first wave, it is negative.
+   */
+  long steps() {
+    return startedBefore + finishedBefore;
+  }
+
   /** Passes the wave up, if this rank's subtree has reported. */
   void advance() {
     if (!begun || quiet || reported || reportedChildren != (1 << children) - 1) {
@@ -56,6 +72,7 @@ final class Farewell {
     finished = 0;
     if (rank == 0) {
       conclude(tally.started() == finishedBefore);
+      startedBefore = tally.started();
       finishedBefore = tally.finished();
     } else {
       reported = true;

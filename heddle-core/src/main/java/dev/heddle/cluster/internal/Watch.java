@@ -9,7 +9,7 @@ import java.time.Duration;
  *
  * <p>Silence is counted in this rank's own ticks and not by the clock, so a rank that was itself
  * paused blames nobody. Once all ranks are closing, the waves of {@link Farewell} are the signs of
- * life.
+ * life, and rank 0 sees to it that they do not go round for ever with nothing ending.
  */
 final class Watch {
   private static final long LONGEST_TICK_NANOS = 100_000_000;
@@ -22,6 +22,12 @@ final class Watch {
   private final int next;
   private final int previous;
   private long silentNanos;
+
+  // While closing.
+  private long earlyNanos;
+  private long reportedNanos;
+  private long steps = -1;
+  private long stillNanos;
 
   Watch(Link link, Farewell farewell, Duration patience) {
     if (patience.toMillis() < 1) {
@@ -54,6 +60,34 @@ final class Watch {
     }
     if (!farewell.isUnanimous()) {
       link.post(next, new Frame.Beat());
+    }
+    if (farewell.isEarly()) {
+      noteWaiting();
+    } else if (farewell.steps() >= 0) {
+      requireSteps();
+    }
+  }
+
+  /** A rank that beats is only slow to close, which is no error. */
+  private void noteWaiting() {
+    earlyNanos += tickNanos;
+    if (earlyNanos >= Math.max(patience.toNanos(), 2 * reportedNanos)) {
+      reportedNanos = earlyNanos;
+      String report =
+          "Rank %d has waited %d ms for the other ranks to close"
+              .formatted(link.transport.rank(), earlyNanos / 1_000_000);
+      link.later(
+          () -> System.getLogger("dev.heddle.cluster").log(System.Logger.Level.WARNING, report));
+    }
+  }
+
+  private void requireSteps() {
+    stillNanos = farewell.steps() == steps ? stillNanos + tickNanos : 0;
+    steps = farewell.steps();
+    if (stillNanos > patience.toNanos()) {
+      throw new ClusterException(
+          "all ranks are closing, but a message or its handler has not ended in %d ms"
+              .formatted(patience.toMillis()));
     }
   }
 }

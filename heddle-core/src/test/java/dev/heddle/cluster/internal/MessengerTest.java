@@ -24,6 +24,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.logging.Logger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -141,6 +142,44 @@ class MessengerTest {
     Thread.sleep(1000);
     assertThat(ranks).noneMatch(rank -> rank.failure().toCompletableFuture().isDone());
     close().forEach(CompletableFuture::join);
+  }
+
+  @Test
+  void closingGivesUpOnAHandlerThatNeverEnds() throws Exception {
+    create(2, 2, Duration.ofMillis(800));
+    CountDownLatch entered = new CountDownLatch(1);
+    CompletableFuture<Void> released = new CompletableFuture<>();
+    start(
+        (_, _, _) -> {
+          entered.countDown();
+          released.join();
+        });
+    ranks.getFirst().send(1, HOP, new Hop(0));
+    entered.await();
+    try {
+      for (CompletableFuture<Void> end : close()) {
+        assertThatThrownBy(end::get).hasMessageContaining("handler has not ended in 800 ms");
+      }
+    } finally {
+      released.complete(null);
+    }
+  }
+
+  @Test
+  void aRankThatIsSlowToCloseIsLoggedAndWaitedFor() throws Exception {
+    create(2, 2, Duration.ofMillis(800));
+    start((_, _, _) -> {});
+    BlockingQueue<String> lines = new LinkedBlockingQueue<>();
+    Logger log = Logger.getLogger("dev.heddle.cluster");
+    log.setFilter(line -> !lines.add(line.getMessage()));
+    try {
+      var early = CompletableFuture.runAsync(ranks.getLast()::close, Thread.ofPlatform()::start);
+      assertThat(lines.take()).isEqualTo("Rank 1 has waited 800 ms for the other ranks to close");
+      ranks.getFirst().close();
+      early.get();
+    } finally {
+      log.setFilter(null);
+    }
   }
 
   @Test
