@@ -26,7 +26,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A runtime: workers, memory for parcels, and a scope for data that outlives graphs. Start one for
  * the application and share it; any thread may call any method, and open graphs take turns on the
- * workers.
+ * workers. It holds threads and native memory until it is closed, after which it opens no graph or
+ * scope.
  *
  * {@snippet :
  * try (Heddle heddle = Heddle.start()) {
@@ -57,6 +58,7 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
   /**
    * Opens a graph that is cancelled {@code timeout} from now, after which its waits throw {@link
    * dev.heddle.graph.GraphTimeoutException}. The waiting thread runs no tasks, so it wakes on time.
+   * A timeout that isn't positive has already passed.
    */
   Graph graph(Duration timeout);
 
@@ -132,7 +134,7 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
   /** Returns the number of this rank's workers, the donating thread included. */
   int workers();
 
-  /** Returns the devices, which are opened at their first use. */
+  /** Returns this rank's devices, which may be none. The first use of any opens them. */
   List<Device> devices();
 
   /** Returns the most bytes that parcels and tasks may hold of native memory, wrapped aside. */
@@ -214,7 +216,11 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
     T run(Heddle heddle) throws Exception;
   }
 
-  /** Options for a runtime. Each overrides the setting of the same name. For one thread. */
+  /**
+   * Options for a runtime. Each overrides the setting of the same name. A negative number, or a
+   * window or device memory of 0, gives an {@link IllegalArgumentException}. Reusable, by one
+   * thread at a time.
+   */
   final class Builder {
     private final Map<String, String> options = new LinkedHashMap<>();
     private Codecs codecs = Codecs.standard();

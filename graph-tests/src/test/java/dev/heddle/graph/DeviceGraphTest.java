@@ -12,6 +12,7 @@ import dev.heddle.Heddle;
 import dev.heddle.copy.Box;
 import dev.heddle.copy.Layout;
 import dev.heddle.data.TiledArray;
+import dev.heddle.device.Device;
 import dev.heddle.device.DeviceException;
 import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
@@ -298,5 +299,30 @@ class DeviceGraphTest {
       assertThat(ran).isTrue();
     }
     assertThatThrownBy(Heddle.builder().device("vulkan")::start).hasMessageContaining("vulkan");
+  }
+
+  @Test
+  void aLaunchSeesItsDeviceAndItsParcelsAddresses() {
+    try (Heddle heddle = Pocl.twoDevices().start();
+        Graph graph = heddle.graph()) {
+      Device second = heddle.devices().get(1);
+      Task task = graph.task("look").at(second.place());
+      var x = task.use(update(graph.parcel("x", BLOCK)));
+      var y = task.use(update(graph.parcel("y", BLOCK)));
+      task.launch(
+              stream -> {
+                assertThat(stream.device()).isSameAs(second);
+                assertThat(stream.contextHandle()).isNotZero();
+                assertThat(Math.abs(x.onDevice().address() - y.onDevice().address()))
+                    .isBetween(BYTES, second.memoryLimitBytes());
+              })
+          .run();
+      graph.await();
+
+      assertThat(second.index()).isEqualTo(1);
+      assertThat(second.backend()).isEqualTo("opencl");
+      assertThat(second.memoryBytes()).isGreaterThanOrEqualTo(second.memoryLimitBytes());
+      assertThat(second.node()).as("a CPU is on no PCI bus").isEmpty();
+    }
   }
 }

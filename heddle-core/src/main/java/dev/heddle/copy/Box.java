@@ -15,8 +15,9 @@ import org.jspecify.annotations.Nullable;
  * Box halo = tile.grow(2).intersect(image);
  * }
  *
- * <p>Every method throws {@link IllegalArgumentException} for a reversed range, a coordinate or
- * volume that overflows a {@code long}, or an argument with another number of dimensions.
+ * <p>An axis that the box lacks gives an {@link IndexOutOfBoundsException}. Every method throws
+ * {@link IllegalArgumentException} for a reversed range, a coordinate or volume that overflows a
+ * {@code long}, or an argument with another number of dimensions.
  */
 public final class Box {
   private static final int MAX_DIMENSIONS = 3;

@@ -5,7 +5,8 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * A copy in progress, which its caller moves on in bounded steps between other work. A step may end
- * anywhere: inside a rectangle, a row or a field. For one thread at a time.
+ * anywhere: inside a rectangle, a row or a field. For one thread at a time. It owns nothing and may
+ * be dropped unfinished; both segments must stay open while it steps.
  *
  * {@snippet :
  * CopyCursor cursor = plan.cursor(source, target);

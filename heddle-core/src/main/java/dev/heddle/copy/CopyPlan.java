@@ -13,6 +13,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -112,14 +113,14 @@ public final class CopyPlan {
     private int @Nullable [] targetFields;
 
     private Builder(Layout source, Layout target) {
-      this.source = source;
+      this.source = Objects.requireNonNull(source, "source");
       this.target = target;
       this.box = target.bounds();
     }
 
     /** Copies only the points in a box, which must be within both layouts' bounds. */
     public Builder box(Box box) {
-      this.box = box;
+      this.box = Objects.requireNonNull(box, "box");
       return this;
     }
 
@@ -145,7 +146,7 @@ public final class CopyPlan {
      * type: {@code int}, {@code long}, {@code float} or {@code double}, in native byte order.
      */
     public Builder reduce(Reduction reduction) {
-      this.reduction = reduction;
+      this.reduction = Objects.requireNonNull(reduction, "reduction");
       return this;
     }
 

@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
@@ -86,9 +87,13 @@ public final class Fields implements Iterable<Field> {
     return fields.length;
   }
 
-  /** Returns the field at a position in this order. */
+  /**
+   * Returns the field at a position in this order.
+   *
+   * @throws IndexOutOfBoundsException if there is no such position
+   */
   public Field get(int index) {
-    return fields[index];
+    return fields[Objects.checkIndex(index, fields.length)];
   }
 
   /** Returns the field with an id. */
@@ -115,7 +120,7 @@ public final class Fields implements Iterable<Field> {
   }
 
   int indexOf(String name) {
-    Integer index = indexByName.get(name);
+    Integer index = indexByName.get(Objects.requireNonNull(name, "name"));
     if (index == null) {
       throw new IllegalArgumentException("There is no field '" + name + "' among " + this);
     }

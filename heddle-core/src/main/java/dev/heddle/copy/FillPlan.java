@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -80,7 +81,7 @@ public final class FillPlan {
 
     /** Fills only the points in a box, which must be within the layout's bounds. */
     public Builder box(Box box) {
-      this.box = box;
+      this.box = Objects.requireNonNull(box, "box");
       return this;
     }
 

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -21,10 +22,10 @@ final class LayoutBuilder implements Layout.Builder {
   private long @Nullable [] givenOffsets;
 
   LayoutBuilder(Fields fields, List<Box> boxes) {
+    this.fields = Objects.requireNonNull(fields, "fields");
     if (boxes.isEmpty()) {
       throw new IllegalArgumentException("A layout needs at least one box");
     }
-    this.fields = fields;
     this.boxes = boxes;
   }
 

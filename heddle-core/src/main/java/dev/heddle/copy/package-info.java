@@ -5,4 +5,7 @@
  * dev.heddle.copy.Box} of points. It holds no memory, so one layout describes any number of
  * segments.
  */
+@NullMarked
 package dev.heddle.copy;
+
+import org.jspecify.annotations.NullMarked;

@@ -8,7 +8,8 @@ import java.util.function.ToIntFunction;
 
 /**
  * Parcels by key, each made on first use. Keys are immutable values with {@code equals} and {@code
- * hashCode}, such as integers, strings and records.
+ * hashCode}, such as integers, strings and records. A space and its parcels last until their {@link
+ * Scope} closes.
  *
  * <p>Configure a space before its first {@link #at}; later it is an {@link IllegalStateException}.
  * The functions must be pure: any thread may call them, more than once for a key.
@@ -20,6 +21,8 @@ public sealed interface DataSpace<K, T> permits SlotSpace {
   /**
    * Returns the parcel with this key. Any thread may call this.
    *
+   * @throws IllegalArgumentException if the key's owner is no place of this runtime, or its count
+   *     of readers is negative
    * @throws IllegalStateException if the scope is closed
    */
   Parcel<T> at(K key);
@@ -43,6 +46,10 @@ public sealed interface DataSpace<K, T> permits SlotSpace {
   /** Like {@link #once(ToIntFunction)}, but keeps every parcel until the graph closes. */
   DataSpace<K, T> once();
 
-  /** Keeps the chosen {@code once} parcels until the graph closes, for any number of readers. */
+  /**
+   * Keeps the chosen {@code once} parcels until the graph closes, for any number of readers.
+   *
+   * @throws IllegalStateException unless {@link #once(ToIntFunction)} came first
+   */
   DataSpace<K, T> keep(Predicate<? super K> kept);
 }

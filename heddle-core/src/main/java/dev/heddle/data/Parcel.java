@@ -5,7 +5,8 @@ import dev.heddle.data.internal.Slot;
 
 /**
  * A handle to a piece of data, and the unit of dependency between tasks. Its contents are reached
- * only through a task or a graph's {@code get} and {@code set}. Any thread may hold the handle.
+ * only through a task or a graph's {@code get} and {@code set}. Any thread may hold the handle,
+ * which is valid until its {@link Scope} closes.
  *
  * <p>A native parcel is a {@code Parcel<MemorySegment>} with a {@link Layout}. It takes memory when
  * it is first written and reads as zeros until then. An object parcel holds a Java object, never

@@ -13,7 +13,9 @@ import java.util.function.Function;
  * number of open graphs may read a parcel, or one may write it.
  *
  * <p>Any thread may call these methods. After {@code close} they throw {@link
- * IllegalStateException}. Names appear in error messages and need not be unique.
+ * IllegalStateException}. Names appear in error messages and need not be unique. An array as a key
+ * type, and tile extents other than one positive number for each axis, give an {@link
+ * IllegalArgumentException}.
  */
 public sealed interface Scope extends AutoCloseable permits Store, Graph, Heddle {
   /** Returns a space of native parcels, each with the layout that {@code layouts} gives its key. */

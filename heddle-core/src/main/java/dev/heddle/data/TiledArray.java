@@ -11,7 +11,8 @@ import java.util.function.Function;
 /**
  * An array of one to three dimensions, cut into tiles that are parcels. A task writes whole tiles
  * and may read any box. Tiles at the upper edges are smaller where the sizes don't divide. A body
- * always sees a tile densely packed, in the array's coordinates. Any thread may use this handle.
+ * always sees a tile densely packed, in the array's coordinates. Any thread may use this handle,
+ * until its {@link Scope} closes.
  */
 public sealed interface TiledArray permits Tiling {
   /** Returns the layout of the whole array. */

@@ -4,7 +4,7 @@ import dev.heddle.device.internal.Site;
 import dev.heddle.machine.Place;
 import java.util.OptionalInt;
 
-/** One accelerator of a runtime. Any thread may ask about it. */
+/** One accelerator of a runtime. Any thread may ask about it, until the runtime closes. */
 public sealed interface Device permits Site {
   /** Returns its number among the runtime's devices, from 0. */
   int index();

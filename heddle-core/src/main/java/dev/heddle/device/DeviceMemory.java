@@ -2,7 +2,10 @@ package dev.heddle.device;
 
 import dev.heddle.device.internal.DeviceBuffer;
 
-/** A parcel's bytes on a device. Valid until the work that the task enqueues has ended. */
+/**
+ * A parcel's bytes on a device. Any thread may use it, until the work that the task enqueues has
+ * ended.
+ */
 public sealed interface DeviceMemory permits DeviceBuffer {
   /**
    * Returns the device pointer, for a native library such as cuBLAS.

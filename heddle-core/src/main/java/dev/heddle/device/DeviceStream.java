@@ -4,7 +4,8 @@ import dev.heddle.device.internal.BodyStream;
 
 /**
  * The in-order stream on which a launch task enqueues its work. The task ends once its body has
- * returned and all of that work is done. Only the body's thread may use it, until the body returns.
+ * returned and all of that work is done. Only the body's thread may use it, until the body returns;
+ * otherwise {@link #handle} and {@link #launch} throw {@link IllegalStateException}.
  */
 public sealed interface DeviceStream permits BodyStream {
   /** Returns the device that runs the work. */

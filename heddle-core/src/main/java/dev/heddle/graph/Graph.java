@@ -41,7 +41,11 @@ public sealed interface Graph extends Scope permits OpenGraph {
   /** Like {@link #task(String)}, with a key that tells tasks of one name apart in messages. */
   Task task(String name, Object key);
 
-  /** Returns a new, undefined class of tasks. */
+  /**
+   * Returns a new, undefined class of tasks.
+   *
+   * @throws IllegalArgumentException if the keys are arrays
+   */
   <K> TaskSpace<K> taskSpace(String name, Class<K> keyType);
 
   /** Submits a task that copies between two parcels with the layouts of the plan. */

@@ -14,7 +14,8 @@ import java.util.concurrent.CompletionStage;
 /**
  * A task being described, and then a handle to it. Describe it on the thread that got it, and end
  * with one call of {@code run}, which submits it; any change after that is an {@link
- * IllegalStateException}. A task whose description is refused is dropped whole.
+ * IllegalStateException}, and one from another thread a {@link WrongThreadException}. A task whose
+ * description is refused is dropped whole.
  *
  * <p>A body runs to its end on one worker and must not wait, unless the task is {@link #blocking}.
  * If it throws, its outputs fail, the tasks that read them are skipped, and the graph's wait throws
@@ -41,7 +42,11 @@ public sealed interface Task permits TaskNode {
   /** Sets the priority, which is {@link Priority#NORMAL} unless set. */
   Task priority(Priority priority);
 
-  /** Runs after a submitted ordered task of the same graph, and is skipped if that one fails. */
+  /**
+   * Runs after another task, and is skipped if that one fails.
+   *
+   * @throws IllegalArgumentException unless it is a submitted ordered task of the same graph
+   */
   Task after(Task earlier);
 
   /** Depends on a parcel, usually a signal, as a reader does, without getting its contents. */
@@ -59,6 +64,8 @@ public sealed interface Task permits TaskNode {
   /**
    * Sets an action that follows a successful body, before the task's outputs become available. It
    * usually creates further tasks of a {@link TaskSpace}. If it throws, the task fails.
+   *
+   * @throws IllegalStateException if the task already has one
    */
   Task then(Body action);
 

@@ -15,6 +15,9 @@ import java.util.function.Function;
  * Graph#await}. Reading contents that have no such copy, because they were replaced after that wait
  * or are an object that was updated in place, fails the graph's wait.
  *
+ * <p>A space lasts until its graph closes. {@link #owner} and {@link #define} are for the graph's
+ * thread, and throw {@link IllegalStateException} once the space is defined.
+ *
  * @param <K> the key, an immutable value with {@code equals} and {@code hashCode}
  */
 public sealed interface TaskSpace<K> permits KeyedTasks {
@@ -23,8 +26,7 @@ public sealed interface TaskSpace<K> permits KeyedTasks {
 
   /**
    * Says how to describe the task of a key, ending with {@link Task#run}. The definition runs on
-   * whichever thread creates the task; if it throws, that task fails. Call this once, on the
-   * graph's thread.
+   * whichever thread creates the task; if it throws, that task fails.
    */
   TaskSpace<K> define(BiConsumer<? super K, Task> definition);
 
@@ -40,7 +42,7 @@ public sealed interface TaskSpace<K> permits KeyedTasks {
   /**
    * Creates a task for each key, without waiting. On the graph's thread, keys that don't fit in the
    * window are drawn later, while that thread waits, so there may be any number of them and their
-   * collection must not change until then.
+   * collection must not change until then. It throws as {@link #create} does.
    */
   void createAll(Iterable<? extends K> keys);
 }

@@ -48,12 +48,12 @@ public sealed interface Use<T> permits Declaration {
    * bytes, so write all that will be read. An object is given with {@link Access#set}.
    */
   static <T> Use<T> write(Parcel<T> parcel) {
-    return Declaration.write(parcel);
+    return Declaration.write(Objects.requireNonNull(parcel, "parcel"));
   }
 
   /** Reads and changes a parcel, in program order. */
   static <T> Use<T> update(Parcel<T> parcel) {
-    return Declaration.update(parcel);
+    return Declaration.update(Objects.requireNonNull(parcel, "parcel"));
   }
 
   /**
@@ -61,7 +61,7 @@ public sealed interface Use<T> permits Declaration {
    * order. Floating-point results may then differ from run to run; {@link #reduce}'s don't.
    */
   static <T> Use<T> commute(Parcel<T> parcel) {
-    return Declaration.commute(parcel);
+    return Declaration.commute(Objects.requireNonNull(parcel, "parcel"));
   }
 
   /**
@@ -79,7 +79,7 @@ public sealed interface Use<T> permits Declaration {
    *     argument and return it, which is what a merge of segments usually does.
    */
   static <T> Use<T> reduce(Parcel<T> parcel, BinaryOperator<T> merge) {
-    return Declaration.reduce(parcel, merge);
+    return Declaration.reduce(Objects.requireNonNull(parcel, "parcel"), merge);
   }
 
   /**
@@ -100,7 +100,7 @@ public sealed interface Use<T> permits Declaration {
    * size.
    */
   static <T> Use<T> take(Parcel<T> from, Parcel<T> to) {
-    return Declaration.take(from, to);
+    return Declaration.take(Objects.requireNonNull(from, "from"), Objects.requireNonNull(to, "to"));
   }
 
   /** Borrows working memory, with undefined bytes, that is reserved with the task's other data. */

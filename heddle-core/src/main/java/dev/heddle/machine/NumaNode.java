@@ -3,7 +3,7 @@ package dev.heddle.machine;
 import java.util.List;
 import java.util.OptionalLong;
 
-/** A NUMA node. It may lack CPUs, memory or both. */
+/** A NUMA node. It may lack CPUs, memory or both. Safe for any thread. */
 public sealed interface NumaNode permits NodeInfo {
   /** Returns the kernel's number for this node. Numbers may have gaps. */
   int id();

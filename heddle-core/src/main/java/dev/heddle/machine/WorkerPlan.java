@@ -20,6 +20,8 @@ import java.util.Objects;
  * <p>Performance cores are taken first, then efficiency cores, then the cores' other hardware
  * threads. Pinned workers fill one node before the next; others are dealt to the nodes in turn.
  * More workers than CPUs start again from the first CPU.
+ *
+ * <p>Workers count from 0, and one that the plan lacks gives an {@link IndexOutOfBoundsException}.
  */
 public final class WorkerPlan {
   private record Candidate(int cpu, int node, int threadOfCore, boolean performance) {
@@ -48,7 +50,7 @@ public final class WorkerPlan {
 
   /** Returns the default plan for a machine. */
   public static WorkerPlan of(Topology topology, Affinity affinity) {
-    return new WorkerPlan(topology, affinity, false, 0);
+    return new WorkerPlan(topology, Objects.requireNonNull(affinity, "affinity"), false, 0);
   }
 
   /**

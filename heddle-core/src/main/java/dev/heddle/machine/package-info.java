@@ -7,9 +7,13 @@
  *
  * {@snippet :
  * Topology machine = Topology.detect();
- * try (ThreadBinding binding = ThreadBinding.toNode(machine.nodeOfCpu(machine.allowedCpus().getFirst()))) {
+ * int node = machine.nodeOfCpu(machine.allowedCpus().getFirst());
+ * try (ThreadBinding binding = ThreadBinding.toNode(node)) {
  *   // This thread runs on that node, and the pages it touches first are placed there.
  * }
  * }
  */
+@NullMarked
 package dev.heddle.machine;
+
+import org.jspecify.annotations.NullMarked;

@@ -14,7 +14,9 @@ import java.util.function.Supplier;
  * locked. Each region is mapped, advised, bound and locked, in that order.
  *
  * <p>As with the JDK's arenas, memory starts as zeros and is freed by {@link #close()}; using a
- * segment afterwards throws {@link IllegalStateException}. Small allocations share pages.
+ * segment afterwards throws {@link IllegalStateException}. Small allocations share pages. Any
+ * thread may use a {@linkplain Builder#openShared shared} arena, and only its opener a {@linkplain
+ * Builder#openConfined confined} one.
  *
  * <p>Where the system refuses to bind memory, pages are first touched from a thread on their node
  * and the log gets one notice, unless the arena is {@linkplain Builder#strict strict}. HugeTLB

@@ -12,4 +12,7 @@
  * }
  * }
  */
+@NullMarked
 package dev.heddle.memory;
+
+import org.jspecify.annotations.NullMarked;

@@ -25,7 +25,8 @@ import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs tasks on a fixed number of workers.
+ * Runs tasks on a fixed number of workers, whose threads last until it is closed. Any thread may
+ * use a pool; a {@linkplain #singleThreaded single-thread queue} belongs to its creator.
  *
  * <p>Adding a task never runs it inline. Once the queue is closing, only its own tasks may add
  * more; any other thread's task is either run or refused with {@link RejectedExecutionException}.
@@ -124,7 +125,7 @@ public sealed interface WorkQueue extends Executor, AutoCloseable permits Abstra
   /**
    * The options of a thread pool. Not thread-safe. Where the code leaves them open, the {@link
    * Settings} {@code threads}, {@code max-threads}, {@code affinity}, {@code efficiency-cores} and
-   * {@code busy-wait} apply.
+   * {@code busy-wait} apply. A value out of range gives an {@link IllegalArgumentException}.
    */
   final class Builder {
     /** Far above any machine, and low enough to catch a mistaken argument. */

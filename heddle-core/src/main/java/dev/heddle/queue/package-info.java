@@ -8,4 +8,7 @@
  * }
  * }
  */
+@NullMarked
 package dev.heddle.queue;
+
+import org.jspecify.annotations.NullMarked;

@@ -111,4 +111,17 @@ class FillPlanTest {
     assertRefused(() -> FillPlan.builder(bytes).zero(only).set(only, 1), "repeated");
     assertRefused(() -> FillPlan.builder(bytes).box(Box.of(5)).build(), "outside");
   }
+
+  @Test
+  void aCursorCountsDownFromThePlansBytes() {
+    Layout layout = Layout.longs(100);
+    FillPlan plan = FillPlan.builder(layout).box(Box.range(10, 20)).set(layout.fields(), 7).build();
+    CopyCursor cursor = plan.cursor(MemorySegment.ofArray(new long[100]));
+
+    assertThat(cursor.remainingBytes()).isEqualTo(plan.byteCount()).isEqualTo(80);
+    assertThat(cursor.step(24)).isEqualTo(24);
+    assertThat(cursor.remainingBytes()).isEqualTo(56);
+    assertThat(cursor.step()).isEqualTo(56);
+    assertThat(cursor.remainingBytes()).isZero();
+  }
 }

@@ -189,4 +189,23 @@ class CancellationTest {
       assertThatThrownBy(future::get).hasCauseInstanceOf(GraphCancelledException.class);
     }
   }
+
+  @Test
+  void aLocalGraphsDeadlineEndsItOnItsRankAlone() {
+    InProcess.onRanks(
+        InProcess.options(),
+        2,
+        (heddle, _) -> {
+          if (heddle.rank() == 1) {
+            try (Graph local = heddle.localGraph(Duration.ofMillis(20))) {
+              assertThatThrownBy(
+                      () -> {
+                        local.task("never").after(new CompletableFuture<>()).run(() -> {});
+                        local.await();
+                      })
+                  .isInstanceOf(GraphTimeoutException.class);
+            }
+          }
+        });
+  }
 }

@@ -288,4 +288,17 @@ class DataTest {
       assertThat(seen).hasValue(1);
     }
   }
+
+  @Test
+  void aKeptParcelOutlivesItsCountOfReaders() {
+    try (var f = new Fixture()) {
+      var x = f.longs("x").once(_ -> 1).keep(key -> key == 0);
+      for (int key : List.of(0, 1)) {
+        f.graph.task("write", key).run(write(x.at(key)), out -> store(out, 7 + key));
+        assertThat(load(f.graph.get(x.at(key)))).isEqualTo(7 + key);
+      }
+      assertThat(load(f.graph.get(x.at(0)))).isEqualTo(7);
+      assertThatThrownBy(() -> f.graph.get(x.at(1))).hasMessageContaining("x[1]");
+    }
+  }
 }

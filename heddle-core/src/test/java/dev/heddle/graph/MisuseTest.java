@@ -237,4 +237,13 @@ class MisuseTest {
           .hasMessageContaining("no NUMA node 4000");
     }
   }
+
+  @Test
+  void keepingParcelsThatAreNotOnceIsAnError() {
+    try (var f = new Fixture()) {
+      assertThatThrownBy(() -> f.longs("x").keep(_ -> true))
+          .isInstanceOf(IllegalStateException.class)
+          .hasMessage("Call once on x before keep");
+    }
+  }
 }

@@ -38,6 +38,8 @@ class ProgressTest {
       graph.await();
     }
     assertThat(seen).extracting(Progress::finished).isSorted().endsWith(5L);
+    assertThat(seen).extracting(Progress::elapsed).isSorted();
+    assertThat(seen.getLast().elapsed()).isGreaterThanOrEqualTo(OFTEN);
     assertThat(seen).allMatch(progress -> progress.finished() <= progress.submitted());
     assertThat(seen.getLast().submitted()).isEqualTo(5);
   }

@@ -57,6 +57,9 @@ class RankFailureTest {
       assertThat(failed.getCause())
           .isInstanceOf(rank == 5 ? StackOverflowError.class : RemoteRankException.class)
           .hasMessageStartingWith("ééé");
+      if (failed.getCause() instanceof RemoteRankException remote) {
+        assertThat(remote.className()).isEqualTo("java.lang.StackOverflowError");
+      }
       assertThat(failed.getCause().getCause()).hasToString("java.lang.ArithmeticException: deep");
       assertThat(failed.getCause().getStackTrace()[0].getFileName())
           .isEqualTo("RankFailureTest.java");

@@ -152,4 +152,21 @@ class NumaArenaTest {
       assertThatThrownBy(() -> arena.allocate(8, 3)).isInstanceOf(IllegalArgumentException.class);
     }
   }
+
+  @Test
+  void hugeTlbPagesAreOfTheSizeAskedFor() {
+    assertThatThrownBy(() -> NumaArena.builder().hugeTlbPages(3 << 20))
+        .hasMessageContaining("3145728");
+    assertThatThrownBy(() -> NumaArena.builder().hugeTlbPages(4096)).hasMessageContaining("4096");
+    // No processor has pages of 8 GiB.
+    try (Arena arena = NumaArena.builder().hugeTlbPages(1L << 33).openConfined()) {
+      assertThatThrownBy(() -> arena.allocate(1))
+          .isInstanceOfSatisfying(
+              PlacementException.class,
+              refusal -> {
+                assertThat(refusal).hasMessageContainingAll(refusal.reason(), refusal.fix());
+                assertThat(refusal.reason()).contains("HugeTLB pages of 8388608 KiB");
+              });
+    }
+  }
 }

@@ -93,4 +93,13 @@ class PoolOptionsTest {
     }
     assertThat(heard).containsExactly("mine-worker-0 broke");
   }
+
+  @Test
+  void efficiencyCoresGetWorkersWhenAskedFor() throws Exception {
+    FakeMachine.of(sysroot, 1, 6, 1).file("sys/devices/cpu_core/cpus", "0-1");
+    WorkQueue.Builder hybrid =
+        WorkQueue.builder().settings(Settings.empty()).topology(Topology.read(sysroot));
+    expect(hybrid, 2, 1000);
+    expect(hybrid.efficiencyCores(true), 6, 1000);
+  }
 }

@@ -6,6 +6,10 @@ import java.util.Objects;
 /**
  * A mutable matrix stored column by column: right-hand sides and solutions. Indices start at 0. Not
  * safe for concurrent modification.
+ *
+ * <p>An index outside the matrix gives an {@link IndexOutOfBoundsException}. A shape that is
+ * negative, has more entries than an array holds, or is not that of the given array gives an {@link
+ * IllegalArgumentException}.
  */
 public final class DenseMatrix {
   /** The longest array that every JVM can allocate. */

@@ -14,6 +14,7 @@ import java.io.OutputStreamWriter;
 import java.io.Writer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Objects;
 import java.util.zip.ZipException;
 
 /**
@@ -22,7 +23,7 @@ import java.util.zip.ZipException;
  * <p>Readers take the coordinate and the array form, plain or gzipped. Repeated entries are summed.
  * A file that is wrong or ambiguous gives a {@link MatrixMarketException} that names the cause and
  * the line or entry. Writers spell each value so that it reads back with the same bits. Streams are
- * left open.
+ * left open. Any number of threads may call these methods at once.
  */
 public final class MatrixMarket {
   private interface Form<M> {
@@ -96,6 +97,8 @@ public final class MatrixMarket {
   }
 
   private static <M> M read(InputStream in, String name, Form<M> form) throws IOException {
+    Objects.requireNonNull(in, "in");
+    Objects.requireNonNull(name, "name");
     var borrowed =
         new FilterInputStream(in) {
           @Override

@@ -9,6 +9,10 @@ import java.util.Objects;
  * <p>It stores the lower triangle in compressed columns: column j holds the entries from {@code
  * columnStarts()[j]} up to {@code columnStarts()[j + 1]}, in rising order of row. A stored zero is
  * part of the pattern.
+ *
+ * <p>An index outside the matrix gives an {@link IndexOutOfBoundsException}. A value that is not
+ * finite, a size that no matrix can have and an operand of the wrong shape give an {@link
+ * IllegalArgumentException}.
  */
 public final class SymmetricMatrix {
   private final int[] columnStarts;

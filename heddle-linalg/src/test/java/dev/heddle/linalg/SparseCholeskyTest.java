@@ -41,6 +41,7 @@ class SparseCholeskyTest {
               SparseCholesky.builder().ordering(ordering).tileSize(tileSize).analyze(heddle, a);
           assertThat(cholesky.factorNonzeros()).isEqualTo(expected.nonzeros());
           assertThat(cholesky.flops()).isEqualTo(expected.flops());
+          assertThat(cholesky.size()).isEqualTo(size);
           try (CholeskyFactor factor = cholesky.factor(a)) {
             assertThat(factor.logDeterminant()).isCloseTo(expected.logDeterminant(), within(1e-10));
             DenseMatrix b = TestMatrices.randomSides(size, random.nextInt(1, 7), random);

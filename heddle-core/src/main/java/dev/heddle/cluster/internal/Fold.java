@@ -13,6 +13,7 @@ import java.util.Objects;
 /** How a reduction combines values of a primitive type. */
 record Fold(Class<?> type, Reduction operator) {
   static Fold of(MemoryLayout type, Reduction operator) {
+    Objects.requireNonNull(type, "type");
     Objects.requireNonNull(operator, "operator");
     if (type instanceof ValueLayout value
         && value.order() == ByteOrder.nativeOrder()

@@ -132,6 +132,9 @@ public final class SlotSpace<K, T> implements DataSpace<K, T> {
   @Override
   public DataSpace<K, T> keep(Predicate<? super K> kept) {
     checkUnused("keep");
+    if (readers == null) {
+      throw new IllegalStateException("Call once on " + this + " before keep");
+    }
     this.kept = Objects.requireNonNull(kept, "kept");
     return this;
   }
