@@ -9,11 +9,13 @@ import static dev.heddle.testkit.device.ResidentWork.chain;
 import static dev.heddle.testkit.device.ResidentWork.mix;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.heddle.device.DeviceException;
 import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
 import dev.heddle.device.internal.DeviceBuffer;
+import dev.heddle.device.internal.Sequel;
 import dev.heddle.machine.Settings;
 import dev.heddle.queue.AsyncValue;
 import dev.heddle.testkit.ChildJvm;
@@ -52,6 +54,24 @@ class ResidentWorkersTest {
         assertThat(rig.longs(x)).containsExactly(end);
       }
       assertThat(spy.count("launch")).isBetween(2, 1000);
+    }
+  }
+
+  @Test
+  void aSequelRunsUpToTheFirstCallThatIsNotKnownToBeBrief() throws Exception {
+    assumeTrue(Runtime.getRuntime().availableProcessors() > 1, "host and device need a core each");
+    try (Rig rig = rig(new SpyBackend(), Settings.empty())) {
+      DeviceBuffer x = rig.zeros(16);
+      long sum = 0;
+      for (int begun = 0; begun < 9; sum += 1 + 1000L * begun) {
+        var sequel = new Sequel();
+        for (int i = 0; i < 12; i++) {
+          sequel.add(ADD, i == 9 ? Grid.of(2, 1) : ONE, new Object[] {x, 1000L});
+        }
+        await(rig.device.runResident(ADD, ONE, new Object[] {x, 1L}, sequel));
+        begun = sequel.begun();
+      }
+      assertThat(rig.longs(x)).containsExactly(sum, 0);
     }
   }
 

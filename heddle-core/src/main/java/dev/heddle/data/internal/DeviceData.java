@@ -88,6 +88,19 @@ public final class DeviceData {
     change(_ -> shelves.get(reservation.device()).enqueue(reservation));
   }
 
+  /** Adds a parcel to a granted reservation if it is whole on that device, or returns null. */
+  public synchronized @Nullable Need extend(Reservation reservation, NativeSlot slot) {
+    Copies copies = slot.copies;
+    Replica replica = copies == null ? null : copies.replicas[reservation.device()];
+    if (replica == null || !replica.isWhole()) {
+      return null;
+    }
+    Need need = new Need(Need.Kind.READ, slot);
+    shelves.get(reservation.device()).pinExisting(need);
+    reservation.needs().add(need);
+    return need;
+  }
+
   /** Fails the reservations of an owner that have not been granted. */
   public void withdraw(Store owner, Supplier<? extends Throwable> reason) {
     List<Reservation> withdrawn = new ArrayList<>(0);

@@ -187,7 +187,7 @@ final class DeviceShelf {
     return granted > 0 || copyPins > 0 || !unpinned.isEmpty();
   }
 
-  private void pinExisting(Need need) {
+  void pinExisting(Need need) {
     if (need.buffer == null && need.slot != null) {
       Replica replica = data.copiesOf(need.slot).replicas[index];
       if (replica != null) {

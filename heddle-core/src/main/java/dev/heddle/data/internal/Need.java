@@ -25,6 +25,8 @@ public final class Need {
   Copies.@Nullable Replica replica;
   @Nullable DeviceBuffer buffer;
 
+  private boolean written;
+
   /** Asks for a replica of a parcel, which must not be blank by the time it is reserved. */
   public Need(Kind kind, NativeSlot slot) {
     this.kind = kind;
@@ -43,7 +45,12 @@ public final class Need {
     return Objects.requireNonNull(buffer);
   }
 
+  /** Makes the buffer the parcel's contents at the end, although it was reserved for reading. */
+  public void willBeWritten() {
+    written = true;
+  }
+
   boolean writes() {
-    return slot != null && kind != Kind.READ;
+    return slot != null && (written || kind != Kind.READ);
   }
 }

@@ -17,4 +17,14 @@ public record Reservation(
   public Reservation(int device, List<Need> needs, int band, Store owner) {
     this(device, needs, band, owner, AsyncValue.<@Nullable Void>pending());
   }
+
+  /** Returns the need for a replica of the parcel, if there is one. */
+  public @Nullable Need needOf(NativeSlot slot) {
+    for (int i = 0; i < needs.size(); i++) {
+      if (slot.equals(needs.get(i).slot)) {
+        return needs.get(i);
+      }
+    }
+    return null;
+  }
 }

@@ -29,7 +29,7 @@ public interface DeviceContext {
   /** Returns the id of the worker that makes this device's driver calls. */
   int worker();
 
-  /** Returns how many kernels have gone to resident workers, and not to a launch instead. */
+  /** Returns how many tasks have gone to resident workers, and not to a launch instead. */
   long residentRuns();
 
   /**
@@ -68,7 +68,12 @@ public interface DeviceContext {
   AsyncValue<Long> launch(StreamBody body);
 
   /** Runs a kernel on a resident worker, or as a launch where it must, and then says so once. */
-  AsyncValue<Long> runResident(Kernel kernel, Grid grid, Object[] arguments);
+  default AsyncValue<Long> runResident(Kernel kernel, Grid grid, Object[] arguments) {
+    return runResident(kernel, grid, arguments, new Sequel());
+  }
+
+  /** Likewise, with calls that may follow. The time in the value is the mean of all that ran. */
+  AsyncValue<Long> runResident(Kernel kernel, Grid grid, Object[] arguments, Sequel sequel);
 
   /** Returns the most threads that a block of the kernel can have in a collective launch. */
   AsyncValue<Integer> maxThreads(Kernel kernel);

@@ -111,6 +111,11 @@ final class Mailboxes {
     return true;
   }
 
+  /** Tells whether a worker is one block. Several don't wait for each other between tasks. */
+  boolean hasOneBlock(int worker) {
+    return worker + workers >= blocks;
+  }
+
   /** Tells whether any of a worker's blocks has left. */
   boolean hasLeft(int worker) {
     for (int block = worker; block < blocks; block += workers) {

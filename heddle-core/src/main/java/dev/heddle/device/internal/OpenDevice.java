@@ -6,6 +6,7 @@ import dev.heddle.device.Device;
 import dev.heddle.device.DeviceException;
 import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
+import dev.heddle.device.internal.Sequel.Call;
 import dev.heddle.device.spi.Function;
 import dev.heddle.device.spi.Language;
 import dev.heddle.device.spi.Queue;
@@ -254,10 +255,10 @@ final class OpenDevice implements DeviceContext {
   }
 
   @Override
-  public AsyncValue<Long> runResident(Kernel kernel, Grid grid, Object[] arguments) {
+  public AsyncValue<Long> runResident(Kernel kernel, Grid grid, Object[] arguments, Sequel sequel) {
     ResidentTask task;
     try {
-      task = new ResidentTask((KernelDefinition) kernel, grid, accept(kernel, grid, arguments));
+      task = new ResidentTask(new Call(kernel, grid, accept(kernel, grid, arguments)), sequel);
     } catch (RuntimeException refused) {
       return AsyncValue.failed(refused);
     }
@@ -265,7 +266,8 @@ final class OpenDevice implements DeviceContext {
       launchInstead(task, "Resident tasks", "it has no fine-grained shared memory");
       return task.done;
     }
-    AsyncValue<Integer> id = residentProgram.idOf(task.kernel);
+    prepare(sequel.calls, residentProgram);
+    AsyncValue<Integer> id = residentProgram.idOf(task.first.kernel);
     if (id.isDone()) {
       post(task, id, residents);
     } else {
@@ -274,14 +276,34 @@ final class OpenDevice implements DeviceContext {
     return task.done;
   }
 
+  /** Readies the calls of a sequel, and cuts it off at one that needs more than a free slot. */
+  private void prepare(List<Call> calls, ResidentProgram program) {
+    int ready = 0;
+    try {
+      for (; ready < calls.size(); ready++) {
+        Call call = calls.get(ready);
+        call.id = program.knownIdOf(call.kernel);
+        if (call.id < 0) {
+          break;
+        }
+        call.arguments = accept(call.kernel, call.grid, call.arguments);
+      }
+    } catch (RuntimeException _) {
+      // It is refused again, and then reported, when it is made by itself.
+    }
+    if (ready < calls.size()) {
+      calls.subList(ready, calls.size()).clear();
+    }
+  }
+
   private void post(ResidentTask task, AsyncValue<Integer> id, Residents to) {
     Throwable obstacle = id.failure().orElse(null);
     if (obstacle != null) {
-      launchInstead(task, "Tasks of " + task.kernel, String.valueOf(obstacle.getMessage()));
+      launchInstead(task, "Tasks of " + task.first.kernel, String.valueOf(obstacle.getMessage()));
     } else if (to.isTooWide(task)) {
       launchTooWide(task);
     } else {
-      task.id = id.resultNow();
+      task.first.id = id.resultNow();
       residentRuns.increment();
       to.submit(task);
     }
@@ -296,11 +318,11 @@ final class OpenDevice implements DeviceContext {
   private void launchTooWide(ResidentTask task) {
     int most = Objects.requireNonNull(residents).maxThreads();
     launchInstead(
-        task, "Tasks of " + task.kernel, "a resident block has at most " + most + " threads");
+        task, "Tasks of " + task.first.kernel, "a resident block has at most " + most + " threads");
   }
 
   private void launchInstead(ResidentTask task, String subject, String reason) {
-    launch(task.kernel, task.grid, task.arguments)
+    launch(task.first.kernel, task.first.grid, task.first.arguments)
         .whenDone(
             (nanos, failure) -> {
               // A kernel that does not work at all has its own error, and needs no notice.

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ResidentProgram {
   /** Each addition compiles all of them, and the greediest sets everybody's register count. */
-  private static final int MAX_KERNELS = 32;
+  static final int MAX_KERNELS = 32;
 
   private final Site site;
   private final Programs programs;
@@ -47,6 +47,12 @@ final class ResidentProgram {
     }
     AsyncValue<Integer> id = ids.get(kernel);
     return id == null ? null : id.failure().map(Throwable::getMessage).orElse(null);
+  }
+
+  /** Returns the kernel's index in the persistent kernel if it is there already, or -1. */
+  int knownIdOf(KernelDefinition kernel) {
+    AsyncValue<Integer> id = ids.get(kernel);
+    return id != null && id.isDone() && id.failure().isEmpty() ? id.resultNow() : -1;
   }
 
   /** Returns the kernel's index in the persistent kernel, or why it cannot be part of it. */

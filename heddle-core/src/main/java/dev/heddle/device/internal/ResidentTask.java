@@ -1,40 +1,51 @@
 package dev.heddle.device.internal;
 
-import dev.heddle.device.Grid;
+import dev.heddle.device.internal.Sequel.Call;
 import dev.heddle.queue.AsyncValue;
 import org.jspecify.annotations.Nullable;
 
-/** One run of a kernel on a resident worker. Its mutable fields belong to the poller. */
+/** A call and its sequel, for one resident worker. Its mutable fields belong to the poller. */
 final class ResidentTask implements Runnable {
-  final KernelDefinition kernel;
-  final Grid grid;
-  final Object[] arguments;
+  final Call first;
+  final Sequel sequel;
   final AsyncValue<Long> done = AsyncValue.pending();
 
-  /** The kernel's index in the persistent kernel. Set before the task is queued. */
-  int id;
+  /** How many of its calls have ended. */
+  int ended;
 
   long postedNanos;
+
+  /** The time of all the calls that have ended. */
   long elapsedNanos;
+
   boolean reported;
   @Nullable Throwable failure;
 
-  ResidentTask(KernelDefinition kernel, Grid grid, Object[] arguments) {
-    this.kernel = kernel;
-    this.grid = grid;
-    this.arguments = arguments;
+  ResidentTask(Call first, Sequel sequel) {
+    this.first = first;
+    this.sequel = sequel;
   }
 
-  /** Tells whether it can run in real blocks of this many threads. */
-  boolean fits(int threads) {
-    return !kernel.isCooperative() || grid.threadsPerBlock() == threads;
+  /** Returns the oldest of the posted calls that have not ended. There is one. */
+  Call running() {
+    return ended == 0 ? first : sequel.calls.get(ended - 1);
+  }
+
+  /** Returns the first call of the sequel that has not been posted, if there is one. */
+  @Nullable Call upcoming() {
+    return sequel.begun < sequel.calls.size() ? sequel.calls.get(sequel.begun) : null;
+  }
+
+  /** Tells whether every call that was posted has ended. */
+  boolean isOver() {
+    return ended > sequel.begun;
   }
 
   /** Announces its end. */
   @Override
   public void run() {
     if (failure == null) {
-      done.complete(elapsedNanos);
+      done.complete(elapsedNanos / (1 + sequel.begun));
     } else {
       done.fail(failure);
     }

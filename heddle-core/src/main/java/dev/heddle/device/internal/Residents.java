@@ -141,7 +141,7 @@ final class Residents implements ProgressSource {
   }
 
   boolean isTooWide(ResidentTask task) {
-    return task.kernel.isCooperative() && task.grid.threadsPerBlock() > maxThreads;
+    return task.first.kernel.isCooperative() && task.first.grid.threadsPerBlock() > maxThreads;
   }
 
   /** Queues a task whose kernel is in the persistent kernel. */
@@ -199,7 +199,8 @@ final class Residents implements ProgressSource {
     }
     try {
       long now = System.nanoTime();
-      boolean stranded = harvest && queues.harvest(now, addNews);
+      int open = state == State.OPEN ? threads : ResidentQueues.CLOSED;
+      boolean stranded = harvest && queues.harvest(open, now, addNews);
       if (!news.isEmpty()) {
         activeNanos = now;
         checkedNanos = now;
@@ -236,7 +237,7 @@ final class Residents implements ProgressSource {
     event = null;
     startFailure = null;
     state = State.DOWN;
-    boolean _ = queues.harvest(now, addNews);
+    boolean _ = queues.harvest(ResidentQueues.CLOSED, now, addNews);
     if (failure != null) {
       queues.failAll(failure, addNews);
     }
@@ -253,7 +254,8 @@ final class Residents implements ProgressSource {
         active = false;
         return;
       }
-      threads = first.kernel.isCooperative() ? first.grid.threadsPerBlock() : usualThreads;
+      Sequel.Call call = first.first;
+      threads = call.kernel.isCooperative() ? call.grid.threadsPerBlock() : usualThreads;
     }
     active = true;
     state = State.OPEN;
@@ -277,10 +279,10 @@ final class Residents implements ProgressSource {
 
   private void feed(long now) {
     for (ResidentTask next; queues.hasRoom() && (next = backlog.peek()) != null; ) {
-      if (!next.fits(threads)) {
+      if (!next.first.fits(threads)) {
         return;
       }
-      queues.post(backlog.remove(), now);
+      queues.post(backlog.remove(), threads, now);
       activeNanos = now;
     }
   }
@@ -290,7 +292,7 @@ final class Residents implements ProgressSource {
     if (stranded
         || closing
         || pauses.get() > 0
-        || (next != null && !next.fits(threads))
+        || (next != null && !next.first.fits(threads))
         || (fillsDevice && streams.isBusy())
         || (queues.isEmpty() && now - activeNanos >= RETIRE_AFTER_NANOS)) {
       state = State.DRAINING;

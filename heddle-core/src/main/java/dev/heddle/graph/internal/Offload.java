@@ -44,7 +44,7 @@ final class Offload {
   // The description.
   @Nullable Kernel kernel;
   @Nullable Grid grid;
-  private Object[] arguments = {};
+  Object[] arguments = {};
   private Task.@Nullable Launch launch;
   boolean resident;
   boolean hasHostBody;
@@ -52,6 +52,9 @@ final class Offload {
 
   /** The device that the task or its data asks for, or {@link Places#ANY}. */
   int fixedDevice = Places.ANY;
+
+  /** The next task of its {@link Streak}, if that waits for no other. Set by the submitter. */
+  volatile @Nullable Offload follower;
 
   // The run.
   int device = UNDECIDED;
@@ -65,6 +68,10 @@ final class Offload {
   private Step step = Step.RESERVE;
   private long workNanos;
   private boolean ranResident;
+  private @Nullable Followers followers;
+
+  /** How it ended, if it has run as a follower. Set before it is ready. */
+  private @Nullable AsyncValue<?> earlyOutcome;
 
   Offload(TaskNode task) {
     this.task = task;
@@ -135,6 +142,9 @@ final class Offload {
       throw new IllegalStateException(
           task + " has no host body, and the runtime has no device. heddle doctor says why");
     }
+    if (resident && !task.isKeyed() && task.graph.exchange == null) {
+      task.graph.parcels.streak.add(this);
+    }
   }
 
   private void checkKernelFills(Binding<?> binding) {
@@ -157,6 +167,17 @@ final class Offload {
     }
   }
 
+  /** Returns whether nothing but the place of its data decides against this device. */
+  boolean mayFollowTo(int other) {
+    return fixedDevice == Places.ANY ? !hasHostBody : fixedDevice == other;
+  }
+
+  void ranAhead(int where, AsyncValue<?> outcome) {
+    device = where;
+    ranResident = true;
+    earlyOutcome = outcome;
+  }
+
   boolean isOnDevice() {
     return device >= 0;
   }
@@ -165,7 +186,7 @@ final class Offload {
    * Returns whether the binding's data is on the device, so that the host has nothing to commit.
    */
   boolean keepsOnDevice(Binding<?> binding) {
-    return binding.writes() && staged.contains(binding);
+    return isOnDevice() && binding.writes() && Staging.takesDeviceBuffer(binding);
   }
 
   @Nullable DeviceMemory memoryOf(Binding<?> binding) {
@@ -175,6 +196,12 @@ final class Offload {
 
   /** Runs the task on its device. The value ends once the device has let go of every buffer. */
   AsyncValue<?> start() {
+    if (earlyOutcome != null) {
+      for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
+        Need _ = Staging.open(binding);
+      }
+      return earlyOutcome;
+    }
     staged = new ArrayList<>(arguments.length);
     needs = new ArrayList<>(arguments.length);
     for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
@@ -216,6 +243,9 @@ final class Offload {
           data().end(reservation, failure == null);
         }
         task.graph.engine.placer().finished(this, failure == null ? workNanos : -1);
+        if (followers != null) {
+          followers.settle(result);
+        }
         var _ = failure == null ? result.complete(0L) : result.fail(failure);
         return;
       }
@@ -245,8 +275,8 @@ final class Offload {
         task.noteStart(Places.ANY);
         DeviceContext context = data().devices().all().get(device);
         yield task.body instanceof CheckedBody checks
-            ? CheckedLaunch.run(task, checks, staged, needs, () -> run(context))
-            : run(context);
+            ? CheckedLaunch.run(task, checks, staged, needs, () -> run(context, reservation))
+            : run(context, reservation);
       }
       case RUN, UNPACK -> {
         step = Step.UNPACK;
@@ -267,7 +297,7 @@ final class Offload {
     return Staging.all(copies);
   }
 
-  private AsyncValue<Long> run(DeviceContext context) {
+  private AsyncValue<Long> run(DeviceContext context, Reservation reservation) {
     task.graph.throwIfEnded();
     Kernel code = kernel;
     Member member = task.member();
@@ -286,6 +316,10 @@ final class Offload {
     Grid threads = Objects.requireNonNull(grid);
     if (member != null) {
       return member.launch(context, code, threads, actual);
+    }
+    if (ranResident && follower != null && Followers.areAllowedIn(task.graph)) {
+      followers = new Followers(this, reservation, data());
+      return context.runResident(code, threads, actual, followers.sequel);
     }
     return resident
         ? context.runResident(code, threads, actual)
@@ -330,6 +364,8 @@ final class Offload {
     needs = List.of();
     step = Step.RESERVE;
     ranResident = false;
+    followers = null;
+    earlyOutcome = null;
   }
 
   /** Says how far a task on a device has come, for a {@link Survey}. */
@@ -349,5 +385,9 @@ final class Offload {
   void count() {
     Engine engine = task.graph.engine;
     (ranResident ? engine.residentTasks : engine.launchTasks).increment();
+    if (follower != null && !(task instanceof RecordedTask)) {
+      // Once in the old generation, a dead task would keep its whole streak from being collected.
+      follower = null;
+    }
   }
 }

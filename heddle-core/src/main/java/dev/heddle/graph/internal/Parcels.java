@@ -31,6 +31,8 @@ final class Parcels {
   /** The reductions that may hold contributions. */
   final Set<Reduction<?>> reductions = ConcurrentHashMap.newKeySet();
 
+  final Streak streak = new Streak();
+
   private final Set<Group> openGroups = new LinkedHashSet<>();
   private final Queue<Chain<?>> snapshotted = new ConcurrentLinkedQueue<>();
   private final Map<Slot<?>, Chain<?>> borrowed = new ConcurrentHashMap<>();
