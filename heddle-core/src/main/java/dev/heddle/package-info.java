@@ -7,7 +7,7 @@
  * <ul>
  *   <li>No argument or result is null unless it is marked {@code Nullable}. A null argument gives a
  *       {@link java.lang.NullPointerException}.
- *   <li>Sizes are in bytes, indices count from 0, and a range excludes its upper end.
+ *   <li>Memory is counted in bytes, indices count from 0, and a range excludes its upper end.
  *   <li>Programs implement only the functional interfaces and {@link dev.heddle.cluster.Codec}. A
  *       later version may add methods and subtypes to any other type, and constants to any enum, so
  *       give a switch over one a default.
