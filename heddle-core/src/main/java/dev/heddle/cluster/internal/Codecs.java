@@ -31,17 +31,17 @@ import org.jspecify.annotations.Nullable;
  * </ol>
  */
 public final class Codecs {
-  private final Map<Class<?>, WireCodec<?>> known;
+  private final Map<Class<?>, WireCodec<?>> registered;
   private final Map<Class<?>, WireCodec<Object>> derived = new ConcurrentHashMap<>();
 
-  private Codecs(Map<Class<?>, WireCodec<?>> known) {
-    this.known = Map.copyOf(known);
+  private Codecs(Map<Class<?>, WireCodec<?>> registered) {
+    this.registered = Map.copyOf(registered);
   }
 
   /** Returns the codecs that need no registration. */
   public static Codecs standard() {
     // Not a constant, which would keep the application's classes loaded.
-    return new Codecs(BuiltInCodecs.ALL);
+    return new Codecs(Map.of());
   }
 
   /**
@@ -53,7 +53,7 @@ public final class Codecs {
 
   /** Like {@link #with(Class, Codec)}, for a type of the runtime's own. */
   public <T> Codecs with(Class<T> type, WireCodec<T> codec) {
-    Map<Class<?>, WireCodec<?>> more = new HashMap<>(known);
+    Map<Class<?>, WireCodec<?>> more = new HashMap<>(registered);
     more.put(type, codec);
     return new Codecs(more);
   }
@@ -72,9 +72,9 @@ public final class Codecs {
   /** Looks inside the records {@code enclosing}; {@code path} leads from the outermost to here. */
   WireCodec<Object> find(Type type, String path, List<Class<?>> enclosing) {
     Class<?> plain = erase(type);
-    WireCodec<Object> registered = registeredFor(plain);
-    if (registered != null) {
-      return registered;
+    WireCodec<Object> given = registeredFor(plain);
+    if (given != null) {
+      return given;
     }
     if (plain.isEnum()) {
       return enumOf(plain);
@@ -104,7 +104,7 @@ public final class Codecs {
         cases.put(permitted, find(permitted, path + " as " + permitted.getSimpleName(), enclosing));
       }
     } else {
-      known.keySet().stream()
+      known().keySet().stream()
           .filter(plain::isAssignableFrom)
           .forEach(subtype -> cases.put(subtype, find(subtype, path, enclosing)));
     }
@@ -113,6 +113,13 @@ public final class Codecs {
           path + " cannot cross between ranks: " + type.getTypeName() + " needs a codec");
     }
     return new ChoiceCodec(plain, cases);
+  }
+
+  /** Making the built-in codecs takes a fifth of a runtime's start, and one rank needs none. */
+  private Map<Class<?>, WireCodec<?>> known() {
+    Map<Class<?>, WireCodec<?>> known = new HashMap<>(BuiltInCodecs.ALL);
+    known.putAll(registered);
+    return known;
   }
 
   private static Class<?> erase(Type type) {
@@ -127,6 +134,7 @@ public final class Codecs {
 
   @SuppressWarnings("unchecked") // Callers pass it values of that type only.
   private @Nullable WireCodec<Object> registeredFor(Class<?> type) {
+    Map<Class<?>, WireCodec<?>> known = known();
     Class<?> nearest = ChoiceCodec.nearest(known.keySet(), type);
     var codec = nearest == null ? null : (WireCodec<Object>) known.get(nearest);
     if (codec == null || nearest == type) {

@@ -22,7 +22,6 @@ import org.jspecify.annotations.Nullable;
  * with a {@link ClusterException}.
  */
 public final class Round {
-  private static final System.Logger LOG = System.getLogger("dev.heddle.cluster");
 
   /** What a round belongs to, such as a graph. The loop calls it. */
   public interface Owner {
@@ -304,7 +303,7 @@ public final class Round {
     } else if (warnAfterNanos > 0 && waitedNanos >= warnAfterNanos) {
       warnAfterNanos = 2 * waitedNanos;
       String line = "%s has waited %s for %s".formatted(title, inWords(waitedNanos), missing);
-      teams.loop.announce(() -> LOG.log(Level.WARNING, line));
+      teams.loop.announce(() -> System.getLogger("dev.heddle.cluster").log(Level.WARNING, line));
     }
   }
 

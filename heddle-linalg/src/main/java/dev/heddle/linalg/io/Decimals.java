@@ -22,17 +22,25 @@ public final class Decimals {
 
   static {
     int headroom = 4 * MAX_POWER + Long.SIZE;
-    BigInteger one = BigInteger.ONE.shiftLeft(headroom);
-    for (int power = -MAX_POWER; power <= MAX_POWER; power++) {
-      BigInteger tens = BigInteger.TEN.pow(Math.abs(power));
-      BigInteger scaled = power < 0 ? one.divide(tens) : one.multiply(tens);
-      int dropped = scaled.bitLength() - Long.SIZE;
-      SIGNIFICANDS[power + MAX_POWER] = scaled.shiftRight(dropped).longValue();
-      EXPONENTS[power + MAX_POWER] = dropped - headroom;
+    // Dividing by ten again and again truncates just as one division by the power would.
+    BigInteger larger = BigInteger.ONE.shiftLeft(headroom);
+    BigInteger smaller = larger;
+    for (int power = 0; power <= MAX_POWER; power++) {
+      tabulate(power, larger, headroom);
+      tabulate(-power, smaller, headroom);
+      larger = larger.multiply(BigInteger.TEN);
+      smaller = smaller.divide(BigInteger.TEN);
     }
   }
 
   private Decimals() {}
+
+  /** Enters a power of ten, given as {@code scaled / 2^headroom}. */
+  private static void tabulate(int power, BigInteger scaled, int headroom) {
+    int dropped = scaled.bitLength() - Long.SIZE;
+    SIGNIFICANDS[power + MAX_POWER] = scaled.shiftRight(dropped).longValue();
+    EXPONENTS[power + MAX_POWER] = dropped - headroom;
+  }
 
   /** Returns the number that a non-empty range of bytes spells, or NaN if it spells none. */
   public static double parse(byte[] text, int from, int to) {
