@@ -28,6 +28,7 @@ printf '%s\n' '%%MatrixMarket matrix coordinate real symmetric' '2 2 3' '1 1 4' 
 expect '"n" *: *2\b' solve größe.mtx --json
 expect '"n" *: *1600\b' solve poisson2d:40 --json
 expect 'NVIDIA driver|cuda\.0' doctor
+expect 'vector-api +ok' doctor
 expect '"passed"' selftest --json
 expect '"rows"' bench copy --quick --json
 if [[ -x /usr/bin/mpiexec.mpich ]]; then
@@ -35,8 +36,10 @@ if [[ -x /usr/bin/mpiexec.mpich ]]; then
   expect '"ranks" *: *2\b' selftest --ranks 2 --device none --json
 fi
 _JAVA_OPTIONS=-Xlog:class+load:file=classes "$work/bin/heddle" --version &>/dev/null
-if ! grep -q 'dev.heddle.cli.Main source: shared' classes; then
-  echo "The bundle does not use its class archive" >&2
-  exit 1
-fi
+for class in dev.heddle.cli.Main picocli.CommandLine; do
+  if ! grep -q "$class source: shared" classes; then
+    echo "The bundle does not take $class from its class archive" >&2
+    exit 1
+  fi
+done
 echo "The bundle takes $(($(wc -c <heddle.tar.gz) >> 20)) MiB and runs."

@@ -15,9 +15,8 @@ prepare_java() {
   for jar in "$lib"/*.jar; do class_path+=${class_path:+:}$jar; done
   java=(
     "$1/bin/java"
-    --add-modules=jdk.incubator.vector
     --enable-native-access=ALL-UNNAMED
-    --add-opens=java.base/java.io=ALL-UNNAMED
+    --add-exports=java.base/jdk.internal.module=ALL-UNNAMED # for VectorModule
     # Standard output is for results alone. A class archive that does not fit is ignored.
     -XX:+DisplayVMOutputToStderr -Xlog:disable '-Xlog:all=warning,cds*=off,aot*=off:stderr'
     -cp "$class_path"
@@ -31,7 +30,7 @@ archive_is_current() {
   [[ ! $lib/classes.stamp -nt $runtime/lib/modules && ! $lib/classes.stamp -ot $runtime/lib/modules ]]
 }
 
-# Archives the classes that small jobs load, which shortens every later start. It may fail unseen.
+# Archives the classes that small jobs load, linked, which shortens every later start. It may fail unseen.
 archive_classes() (
   work=$(mktemp -d "$lib/archive.XXXXXX") || exit 0
   trap 'rm -rf "$work"' EXIT
@@ -40,21 +39,16 @@ archive_classes() (
   printf '%s\n' '%%MatrixMarket matrix coordinate real symmetric' '2 2 3' '1 1 4.5' '2 1 1' '2 2 3e0' | gzip >a.gz || true
   "${java[@]}" -XX:DumpLoadedClassList=1.list dev.heddle.cli.Main solve a.gz --out x || true
   "${java[@]}" -XX:DumpLoadedClassList=2.list dev.heddle.cli.Main solve poisson2d:30 --json || true
-  # Classes as old as picocli's are archived only if nothing links them, as the lines with @ would.
-  sed -e 's/ id: .*//' -e '/^@.*picocli/d' ./*.list | awk '!seen[$0]++' >classes || true
-  if "${java[@]}" -Xshare:dump -XX:SharedClassListFile=classes -XX:SharedArchiveFile=classes.jsa; then
+  sed 's/ id: .*//' ./*.list | awk '!seen[$0]++' >classes || true
+  # Unlike -XX:AOTCacheOutput, this takes several runs, and keeps no machine code or profiles, which
+  # would tie a bundle to the processor that made it and compile large jobs as if they were small.
+  if "${java[@]}" -Xshare:dump -XX:+AOTClassLinking -XX:SharedClassListFile=classes -XX:SharedArchiveFile=classes.jsa; then
     mv -f classes.jsa "$lib"
   else
     rm -f "$lib/classes.jsa"
   fi
   touch -r "$runtime/lib/modules" "$lib/classes.stamp"
 ) &>/dev/null </dev/null
-
-drop_incubator_warning() {
-  while IFS= read -r line || [[ -n $line ]]; do
-    [[ $line == 'WARNING: Using incubator modules: '* ]] || printf '%s\n' "$line"
-  done
-}
 
 # Replaces this shell with the command, run by $java on the given arguments.
 exec_heddle() {
@@ -63,12 +57,5 @@ exec_heddle() {
     java+=("-XX:SharedArchiveFile=$lib/classes.jsa")
   fi
   [[ ! -t 2 || ${TERM:-dumb} == dumb ]] || terminal=true
-  java+=("-Ddev.heddle.cli.terminal=$terminal")
-  [[ -e /dev/fd/2 ]] || exec "${java[@]}" dev.heddle.cli.Main "$@"
-  # No flag turns off the JVM's warning about the Vector API, so its messages pass through a filter.
-  # The command writes its own straight to a spare descriptor. An MPI launcher hands down others.
-  local spare=9
-  while [[ -e /dev/fd/$spare ]]; do ((++spare)); done
-  eval "exec $spare>&2"
-  exec "${java[@]}" "-Ddev.heddle.cli.stderr=$spare" dev.heddle.cli.Main "$@" 2> >(drop_incubator_warning >&2)
+  exec "${java[@]}" "-Ddev.heddle.cli.terminal=$terminal" dev.heddle.cli.Main "$@"
 }

@@ -5,6 +5,7 @@ import static dev.heddle.graph.Use.write;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.heddle.Heddle;
+import dev.heddle.cli.ranks.VectorModule;
 import dev.heddle.cluster.Owners;
 import dev.heddle.copy.CopyPlan;
 import dev.heddle.copy.Layout;
@@ -39,6 +40,7 @@ public final class ClusterRanks {
 
   /** Takes the number of workers of each rank. */
   public static void main(String[] arguments) throws InterruptedException {
+    VectorModule.load();
     try (Heddle heddle =
         Heddle.builder().threads(Integer.parseInt(arguments[0])).device("none").start()) {
       var ranks = new ClusterRanks(heddle);

@@ -3,6 +3,7 @@ package dev.heddle.cli;
 import dev.heddle.Heddle;
 import dev.heddle.cli.Finding.Status;
 import dev.heddle.cli.ranks.Job;
+import dev.heddle.cli.ranks.VectorModule;
 import dev.heddle.linalg.Blas;
 import dev.heddle.linalg.Ordering;
 import dev.heddle.linalg.TileKernels;
@@ -85,7 +86,7 @@ final class Examination {
         "--enable-native-access=" + (core.isNamed() ? core.getName() : "ALL-UNNAMED"));
     javaFlag(
         "vector-api",
-        ModuleLayer.boot().findModule("jdk.incubator.vector").isPresent(),
+        VectorModule.load(),
         "the solver's Java kernels are scalar",
         "--add-modules=jdk.incubator.vector");
   }

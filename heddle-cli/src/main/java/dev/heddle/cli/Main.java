@@ -2,14 +2,13 @@ package dev.heddle.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.heddle.cli.ranks.VectorModule;
 import dev.heddle.mpi.Launch;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.OutputStream;
-import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
-import java.nio.charset.Charset;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -54,12 +53,13 @@ public final class Main {
 
   /** Runs one command and exits. */
   public static void main(String[] arguments) {
-    adoptLaunchersStandardError();
     System.exit(runProcess(new FileOutputStream(FileDescriptor.out), arguments));
   }
 
   /** Runs the one command of this process, and returns its exit status. */
   static int runProcess(OutputStream output, String... arguments) {
+    // Done by the time the arguments are parsed, if there is a second core.
+    Thread.ofPlatform().name("heddle-vector-module").daemon().start(VectorModule::load);
     Locale.setDefault(Locale.ROOT); // The messages are English, so their numbers are too.
     // Loading these costs every start some time, and no option has such a type.
     System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*");
@@ -115,6 +115,7 @@ public final class Main {
     boolean asksForHelp =
         parsed.asCommandLineList().stream()
             .anyMatch(level -> level.isUsageHelpRequested() || level.isVersionHelpRequested());
+    VectorModule.load();
     return asksForHelp && leavesItToRank0()
         ? CommandLine.ExitCode.OK
         : new CommandLine.RunLast().execute(parsed);
@@ -139,27 +140,5 @@ public final class Main {
     UnmatchedArgumentException.printSuggestions(wrong, new PrintWriter(suggestions));
     String name = wrong.getCommandLine().getCommandSpec().qualifiedName();
     return wrong.getMessage() + "\n" + suggestions + "See '" + name + " --help'.";
-  }
-
-  /**
-   * No flag turns off the JVM's warning about the Vector API, so the launcher passes the JVM's
-   * standard error through a filter and hands over the real one as another descriptor. Writing
-   * there keeps our messages in order and complete by the time the process ends.
-   */
-  private static void adoptLaunchersStandardError() {
-    Integer number = Integer.getInteger("dev.heddle.cli.stderr");
-    if (number == null) {
-      return;
-    }
-    try {
-      var constructor = FileDescriptor.class.getDeclaredConstructor(int.class);
-      constructor.setAccessible(true);
-      Charset charset = System.err.charset();
-      System.setErr(
-          new PrintStream(new FileOutputStream(constructor.newInstance(number)), true, charset));
-    } catch (ReflectiveOperationException changedInThisJdk) {
-      // The filter passes everything else on, line by line: only the progress bar suffers.
-      System.clearProperty(ProgressBar.TERMINAL_PROPERTY);
-    }
   }
 }

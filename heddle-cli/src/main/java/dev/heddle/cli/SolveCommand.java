@@ -151,6 +151,10 @@ final class SolveCommand extends RankedSubcommand {
     DenseMatrix b;
     DenseMatrix x;
     SolveResult result;
+    if (blas == Blas.AUTO) {
+      // Binding OpenBLAS takes about as long as starting the runtime, and needs none of it.
+      Thread.ofPlatform().name("heddle-blas-search").daemon().start(Blas.NATIVE::whyUnavailable);
+    }
     try (Heddle heddle = runtime().start()) {
       progress.show("reading");
       long start = System.nanoTime();

@@ -116,6 +116,9 @@ final class SolveResult {
   }
 
   private static List<Long> gather(Heddle heddle, long own) throws InterruptedException {
+    if (heddle.ranks() == 1) {
+      return List.of(own);
+    }
     long[] all = new long[heddle.ranks()];
     heddle
         .world()

@@ -1,7 +1,6 @@
 package dev.heddle.cli;
 
 import java.math.BigDecimal;
-import java.math.MathContext;
 import java.util.List;
 import java.util.Locale;
 
@@ -14,9 +13,13 @@ final class Units {
 
   /** Rounds to three significant digits, without an exponent. */
   static String figure(double value) {
-    return Double.isFinite(value)
-        ? BigDecimal.valueOf(value).round(new MathContext(3)).toPlainString()
-        : String.valueOf(value);
+    String rounded = String.format(Locale.ROOT, "%.3g", value);
+    if (rounded.contains("e")) {
+      // Only here, because loading this class takes a twentieth of a small job's time.
+      return new BigDecimal(rounded).toPlainString();
+    }
+    String exact = Double.toString(value);
+    return exact.length() < rounded.length() && !exact.contains("E") ? exact : rounded;
   }
 
   /** Returns a count with its digits in threes, and a noun that takes an s in the plural. */

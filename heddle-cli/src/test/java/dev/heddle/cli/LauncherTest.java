@@ -107,6 +107,13 @@ class LauncherTest {
   }
 
   @Test
+  void turnsTheVectorApiOnWithoutAWarning() throws Exception {
+    Invocation doctor = launch("doctor");
+    assertThat(doctor.out()).containsPattern("vector-api +ok").doesNotContain("--add-modules");
+    assertThat(doctor.err()).doesNotContain("WARNING");
+  }
+
+  @Test
   void ranksThatStartTogetherBuildOnceAndADamagedClassArchiveIsHarmless() throws Exception {
     Requires.fullCheck();
     Files.createFile(folder.resolve("archive"));

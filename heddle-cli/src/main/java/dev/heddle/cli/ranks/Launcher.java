@@ -102,14 +102,15 @@ public record Launcher(Flavour flavour, Path program) {
 
   /**
    * Describes a job of a main class, on this JVM's runtime, flags and class path. Its runtimes join
-   * the job. The arguments are as for {@link #ranksOf(int, List)}.
+   * the job, and it calls {@link VectorModule#load} if it factors. The arguments are as for {@link
+   * #ranksOf(int, List)}.
    */
   public ProcessBuilder ranksOf(int ranks, Class<?> main, String... arguments) {
     List<String> java = new ArrayList<>();
     java.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
-        // That descriptor is not handed on, and one debugger's port does not serve several ranks.
-        .filter(flag -> !flag.matches("-Ddev\\.heddle\\.cli\\.stderr=.*|-agentlib:jdwp.*"))
+        // One debugger's port does not serve several ranks.
+        .filter(flag -> !flag.startsWith("-agentlib:jdwp"))
         .forEach(java::add);
     java.add("-Dheddle.cluster=mpi");
     java.add("-Dheddle." + Flavour.SETTING + "=" + flavour.name().toLowerCase(Locale.ROOT));

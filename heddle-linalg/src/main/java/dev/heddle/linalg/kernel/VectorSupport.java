@@ -20,7 +20,7 @@ final class VectorSupport {
   }
 
   private static @Nullable String findObstacle() {
-    if (ModuleLayer.boot().findModule("jdk.incubator.vector").isEmpty()) {
+    if (!isModulePresent()) {
       return "start Java with --add-modules jdk.incubator.vector to use the Vector API";
     }
     String mode = System.getProperty("java.vm.info", "");
@@ -34,6 +34,18 @@ final class VectorSupport {
       return "this processor has no suitable vectors with fused multiply-add";
     }
     return null;
+  }
+
+  /** The heddle command adds the module after the JVM has started, outside the boot layer. */
+  private static boolean isModulePresent() {
+    try {
+      Class<?> shape =
+          Class.forName(
+              "jdk.incubator.vector.VectorShape", false, VectorSupport.class.getClassLoader());
+      return VectorSupport.class.getModule().canRead(shape.getModule());
+    } catch (ClassNotFoundException absent) {
+      return false;
+    }
   }
 
   /** Loaded only if the module is present. */
