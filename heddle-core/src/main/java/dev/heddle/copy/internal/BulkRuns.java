@@ -1,5 +1,7 @@
 package dev.heddle.copy.internal;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import java.lang.foreign.MemorySegment;
 
 /** Copies each run with one bulk copy. */
@@ -19,8 +21,7 @@ final class BulkRuns implements Kernel {
       long bytes,
       long count) {
     for (long i = 0; i < count; i++) {
-      MemorySegment.copy(
-          source, sourceAt + i * sourceStride, target, targetAt + i * targetStride, bytes);
+      copy(source, sourceAt + i * sourceStride, target, targetAt + i * targetStride, bytes);
     }
   }
 
@@ -42,7 +43,17 @@ final class BulkRuns implements Kernel {
     long[] from = block.sourceOffsets;
     long[] to = block.targetOffsets;
     for (int f = first; f < end; f++) {
-      MemorySegment.copy(source, sourceAt + from[f], target, targetAt + to[f], bytes);
+      copy(source, sourceAt + from[f], target, targetAt + to[f], bytes);
     }
+  }
+
+  /**
+   * The overload without layouts has a second path, for a few bytes. Once anything in the process
+   * has taken that, the JIT compiles it into these loops too, which halves their speed on runs of
+   * 256 bytes.
+   */
+  private static void copy(
+      MemorySegment source, long from, MemorySegment target, long to, long bytes) {
+    MemorySegment.copy(source, JAVA_BYTE, from, target, JAVA_BYTE, to, bytes);
   }
 }
