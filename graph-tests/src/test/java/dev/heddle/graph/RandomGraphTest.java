@@ -4,8 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heddle.Heddle;
 import dev.heddle.Statistics;
-import dev.heddle.data.Scope;
-import dev.heddle.device.Device;
 import dev.heddle.testkit.Seeds;
 import dev.heddle.testkit.device.CudaStandIn;
 import java.util.ArrayList;
@@ -128,17 +126,7 @@ class RandomGraphTest {
   }
 
   private static int check(Heddle heddle, SplittableRandom random, boolean withFailures) {
-    RandomProgram program = new RandomProgram(random, 400, withFailures);
-    SequentialModel expected = new SequentialModel(program);
-    try (Scope shared = heddle.scope();
-        Graph graph = heddle.graph()) {
-      var run =
-          new RandomProgramRun(
-              program, graph, random.nextBoolean() ? shared : graph, heddle.devices());
-      assertThat(run.seen).as("what each task read").isEqualTo(expected.seen);
-      assertThat(run.answers).as("what each wait gave").isEqualTo(expected.answers);
-      return run.overlaps.get();
-    }
+    return new RandomTrial(heddle, random.nextLong(), withFailures).runGraph(400).overlaps();
   }
 
   @Test
@@ -156,36 +144,36 @@ class RandomGraphTest {
     cancelAtRandom(Pocl.twoDevices().deviceMemory(TINY_MEMORY), 12, 150_000_000);
   }
 
+  static Thread after(long nanos, Runnable action) {
+    return Thread.startVirtualThread(
+        () -> {
+          LockSupport.parkNanos(nanos);
+          action.run();
+        });
+  }
+
   private static void cancelAtRandom(Heddle.Builder options, int rounds, long longestDelayNanos)
       throws Exception {
     SplittableRandom random = Seeds.random("cancellation at random moments");
     for (int round = 0; round < rounds; round++) {
-      var program = new RandomProgram(random, 300, round % 2 == 0);
       long delayNanos = random.nextLong(longestDelayNanos);
       boolean closeRuntime = round % 4 == 3;
       try (Heddle heddle = options.threads(3).window(30).start()) {
-        List<Device> devices = heddle.devices();
-        try (Scope scope = heddle.scope();
-            Graph graph = heddle.graph()) {
-          Thread canceller =
-              Thread.startVirtualThread(
-                  () -> {
-                    LockSupport.parkNanos(delayNanos);
-                    (closeRuntime ? (Runnable) heddle::close : (Runnable) graph::cancel).run();
-                  });
-          try {
-            var run = new RandomProgramRun(program, graph, scope, devices);
-            assertThat(run.answers).isEqualTo(new SequentialModel(program).answers);
-          } catch (GraphCancelledException expected) {
-            assertThat(expected).hasMessageMatching("The graph.* (cancelled|closed)");
-          } catch (IllegalStateException e) {
-            assertThat(closeRuntime).as("%s", e).isTrue();
-            assertThat(e).hasMessageContaining("is closed");
-          }
-          canceller.join();
+        var trial = new RandomTrial(heddle, random.nextLong(), round % 2 == 0);
+        List<Thread> cancellers = new ArrayList<>();
+        trial.onOpen =
+            cancel -> cancellers.add(after(delayNanos, closeRuntime ? heddle::close : cancel));
+        try {
+          trial.runGraph(300);
+        } catch (GraphCancelledException expected) {
+          assertThat(expected).hasMessageMatching("The graph.* (cancelled|closed)");
+        } catch (IllegalStateException e) {
+          assertThat(closeRuntime).as("%s", e).isTrue();
+          assertThat(e).hasMessageContaining("is closed");
         }
+        cancellers.getFirst().join();
         // An eviction that outlives the graph keeps its buffer for a moment.
-        while (!closeRuntime && !devices.isEmpty() && heddle.statistics().usedBytes() > 0) {
+        while (!closeRuntime && !trial.devices.isEmpty() && heddle.statistics().usedBytes() > 0) {
           Thread.sleep(1);
         }
         if (!closeRuntime) {

@@ -30,6 +30,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
+import java.util.function.Predicate;
 
 /** Runs a random program as a graph. */
 final class RandomProgramRun {
@@ -43,6 +44,9 @@ final class RandomProgramRun {
         return left instanceof MemorySegment segment ? encode(segment, merged) : merged;
       };
 
+  /** The answer of a wait that reported an {@link #injected} failure. */
+  static final String INJECTED = "injected";
+
   final long[] seen;
   final List<Object> answers = new ArrayList<>();
 
@@ -53,6 +57,14 @@ final class RandomProgramRun {
 
   /** Whether the tasks that are planned to fail do. */
   volatile boolean plannedFailures = true;
+
+  /** Tells the causes of the failures that may come besides. */
+  Predicate<Throwable> injected = _ -> false;
+
+  /** Whether a wait has reported one. */
+  boolean struck;
+
+  Runnable onBody = () -> {};
 
   private final AtomicInteger running = new AtomicInteger();
   private Graph graph;
@@ -69,12 +81,10 @@ final class RandomProgramRun {
   private final TiledArray columns;
   private final Map<Integer, Task> submitted = new HashMap<>();
 
-  /** Runs the program on {@code graph}, with its rewritable parcels in {@code scope}. */
-  RandomProgramRun(RandomProgram program, Graph graph, Scope scope, List<Device> devices) {
-    this(program, graph, scope, devices, 1);
-  }
-
-  /** The same on several ranks, where most tasks and parcels get a place. */
+  /**
+   * Makes the program's data, with its rewritable parcels in {@code scope}. On several ranks, most
+   * tasks and parcels get a place.
+   */
   RandomProgramRun(
       RandomProgram program, Graph graph, Scope scope, List<Device> devices, int ranks) {
     this.graph = graph;
@@ -95,8 +105,6 @@ final class RandomProgramRun {
       natives.owner(key -> key == 0 ? Place.host() : rankOf(key));
       once.owner(key -> key % 7 == 0 ? Place.host() : rankOf(key));
     }
-    submitAll(graph, program.steps);
-    fetchHashes(graph::get);
   }
 
   void submitAll(Graph target, List<RandomProgram.Step> steps) {
@@ -119,7 +127,8 @@ final class RandomProgramRun {
       try {
         seen[id] = getter.apply(hashes.at(id)).get(JAVA_LONG, 0);
       } catch (TaskFailedException skipped) {
-        seen[id] = failed(skipped, 0L);
+        seen[id] = 0;
+        var _ = failed(skipped, SequentialModel.FAILED);
       }
     }
   }
@@ -145,16 +154,28 @@ final class RandomProgramRun {
     }
   }
 
-  private static <T> T failed(TaskFailedException failure, T answer) {
+  private Object failed(TaskFailedException failure, Object answer) {
     if (failure.getCause().toString().equals("java.lang.ArithmeticException: planned")) {
       return answer;
+    }
+    if (injected.test(failure.getCause())) {
+      struck = true;
+      return INJECTED;
     }
     throw failure;
   }
 
   void set(BiConsumer<Parcel<Object>, Object> setter, RandomProgram.Put put) {
     MemorySegment pair = encode(MemorySegment.ofArray(new long[2]), put.value());
-    setter.accept(parcel(put.parcel()), isObject(put.parcel()) ? put.value() : pair);
+    try {
+      setter.accept(parcel(put.parcel()), isObject(put.parcel()) ? put.value() : pair);
+    } catch (TaskFailedException e) {
+      // It fails on the rank that had no memory, and that rank must still make the others' calls.
+      if (!injected.test(e.getCause())) {
+        throw e;
+      }
+      struck = true;
+    }
   }
 
   private void submit(Work work) {
@@ -265,6 +286,7 @@ final class RandomProgramRun {
       overlaps.incrementAndGet();
     }
     bodies.incrementAndGet();
+    onBody.run();
     try {
       if (work.flavour() % 16 == 1) {
         // Lets a task that should have waited for this one overtake it.

@@ -3,17 +3,12 @@ package dev.heddle.graph;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heddle.Heddle;
-import dev.heddle.cluster.Owners;
-import dev.heddle.data.Scope;
 import dev.heddle.machine.Settings;
 import dev.heddle.testkit.ChildJvm;
 import dev.heddle.testkit.MpiLauncher;
 import dev.heddle.testkit.Requires;
 import dev.heddle.testkit.Seeds;
-import java.util.Arrays;
-import java.util.List;
 import java.util.SplittableRandom;
-import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -123,42 +118,14 @@ class RandomRanksTest {
   }
 
   private static void check(Heddle heddle, long seed, boolean withFailures) {
-    SplittableRandom random = new SplittableRandom(seed);
-    RandomProgram program = new RandomProgram(random, 300, withFailures);
-    SequentialModel expected = new SequentialModel(program);
-    RandomProgramRun run;
-    try (Scope shared = heddle.scope();
-        Graph graph = heddle.graph()) {
-      Scope scope = random.nextBoolean() ? shared : graph;
-      run = new RandomProgramRun(program, graph, scope, heddle.devices(), heddle.ranks());
-    }
-    assertThat(run.answers).as("what each wait gave").isEqualTo(expected.answers);
-    long[] seen = new long[program.tasks];
-    long bodies = 0;
-    try (Graph graph = heddle.graph()) {
-      var reports = graph.objectSpace("report", Integer.class, Report.class);
-      reports.owner(Owners.cyclic(heddle.ranks()));
-      for (int rank = 0; rank < heddle.ranks(); rank++) {
-        graph.set(reports.at(rank), new Report(run.seen, run.bodies.get()));
-        Report report = graph.get(reports.at(rank));
-        Arrays.setAll(seen, task -> report.seen[task] != 0 ? report.seen[task] : seen[task]);
-        bodies += report.bodies;
-      }
-    }
-    assertThat(seen).as("what each task read").isEqualTo(expected.seen);
-    if (heddle.devices().isEmpty()) {
-      assertThat(bodies).as("bodies run").isEqualTo(expected.bodies);
-    }
+    new RandomTrial(heddle, seed, withFailures).runGraph(300);
   }
-
-  @SuppressWarnings("ArrayRecordComponent")
-  record Report(long[] seen, int bodies) {}
 
   @Test
   void oneRankCancellingAtAnyMomentLeaksNothingAndNeverHangs() {
     SplittableRandom random = Seeds.random("cancellation on one rank");
     for (int round = 0; round < 3 * ROUNDS; round++) {
-      var program = new RandomProgram(random, 200, round % 2 == 0);
+      long seed = random.nextLong();
       long delayNanos = random.nextLong(30_000_000);
       int canceller = random.nextInt(3);
       options(random)
@@ -166,17 +133,13 @@ class RandomRanksTest {
           .runOnRanks(
               3,
               heddle -> {
-                try (Scope scope = heddle.scope();
-                    Graph graph = heddle.graph()) {
-                  if (heddle.rank() == canceller) {
-                    Thread.startVirtualThread(
-                        () -> {
-                          LockSupport.parkNanos(delayNanos);
-                          graph.cancel();
-                        });
-                  }
-                  var run = new RandomProgramRun(program, graph, scope, List.of(), 3);
-                  assertThat(run.answers).isEqualTo(new SequentialModel(program).answers);
+                var trial = new RandomTrial(heddle, seed, seed % 2 == 0);
+                trial.disturbed = true;
+                if (heddle.rank() == canceller) {
+                  trial.onOpen = cancel -> RandomGraphTest.after(delayNanos, cancel);
+                }
+                try {
+                  trial.runGraph(200);
                 } catch (GraphCancelledException expected) {
                   assertThat(expected).hasMessageStartingWith("The graph was cancelled");
                 }

@@ -16,11 +16,15 @@ public final class Seccomp {
   private static final int PR_SET_NO_NEW_PRIVS = 38;
   private static final int SECCOMP_MODE_FILTER = 2;
   private static final int BPF_LOAD_WORD = 0x20;
+  private static final int BPF_JUMP_IF_EQUAL = 0x15;
   private static final int BPF_JUMP_IF_ABOVE = 0x25;
   private static final int BPF_JUMP_IF_AT_LEAST = 0x35;
   private static final int BPF_RETURN = 0x06;
   private static final long RETURN_EPERM = 0x0005_0001;
+  private static final long RETURN_ENOMEM = 0x0005_000c;
   private static final long RETURN_ALLOW = 0x7fff_0000;
+  private static final int SECOND_ARGUMENT_OFFSET = 24;
+  private static final boolean ARM = "aarch64".equals(System.getProperty("os.arch"));
 
   private Seccomp() {}
 
@@ -29,16 +33,29 @@ public final class Seccomp {
    * and on the threads that it starts.
    */
   public static void refuseMemoryPolicies() {
-    int mbind = "aarch64".equals(System.getProperty("os.arch")) ? 235 : 237;
+    int mbind = ARM ? 235 : 237;
+    install(
+        instruction(BPF_LOAD_WORD, 0, 0, 0),
+        instruction(BPF_JUMP_IF_AT_LEAST, 0, 2, mbind),
+        instruction(BPF_JUMP_IF_ABOVE, 1, 0, mbind + 2),
+        instruction(BPF_RETURN, 0, 0, RETURN_EPERM),
+        instruction(BPF_RETURN, 0, 0, RETURN_ALLOW));
+  }
+
+  /** Likewise makes an mmap of exactly this length fail with ENOMEM, and so spares the JVM's. */
+  public static void refuseMappings(int bytes) {
+    install(
+        instruction(BPF_LOAD_WORD, 0, 0, 0),
+        instruction(BPF_JUMP_IF_EQUAL, 0, 3, ARM ? 222 : 9),
+        instruction(BPF_LOAD_WORD, 0, 0, SECOND_ARGUMENT_OFFSET),
+        instruction(BPF_JUMP_IF_EQUAL, 0, 1, bytes),
+        instruction(BPF_RETURN, 0, 0, RETURN_ENOMEM),
+        instruction(BPF_RETURN, 0, 0, RETURN_ALLOW));
+  }
+
+  private static void install(long... instructions) {
     try (Arena arena = Arena.ofConfined()) {
-      MemorySegment filter =
-          arena.allocateFrom(
-              JAVA_LONG,
-              instruction(BPF_LOAD_WORD, 0, 0, 0),
-              instruction(BPF_JUMP_IF_AT_LEAST, 0, 2, mbind),
-              instruction(BPF_JUMP_IF_ABOVE, 1, 0, mbind + 2),
-              instruction(BPF_RETURN, 0, 0, RETURN_EPERM),
-              instruction(BPF_RETURN, 0, 0, RETURN_ALLOW));
+      MemorySegment filter = arena.allocateFrom(JAVA_LONG, instructions);
       MemorySegment program =
           arena.allocateFrom(JAVA_LONG, filter.byteSize() / Long.BYTES, filter.address());
       prctl(PR_SET_NO_NEW_PRIVS, 1, 0);

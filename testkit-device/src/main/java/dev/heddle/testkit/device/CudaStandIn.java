@@ -62,6 +62,15 @@ public final class CudaStandIn implements AutoCloseable {
   }
 
   /**
+   * Takes back the failure that {@link #set} has planned for a function, if it is still to come.
+   */
+  public void withdraw(String function) {
+    // A call with a planned failure looks at none of its arguments.
+    set(function, 1);
+    var _ = call(function, FunctionDescriptor.ofVoid());
+  }
+
+  /**
    * Returns the number of {@code cubins loaded}, {@code PTX modules loaded}, {@code persistent
    * kernels}, {@code cooperative launches}, or {@code blocking copies} of memory that was not
    * pinned.

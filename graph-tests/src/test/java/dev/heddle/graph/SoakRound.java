@@ -1,0 +1,206 @@
+package dev.heddle.graph;
+
+import static dev.heddle.graph.SoakLife.logUniform;
+import static dev.heddle.testkit.device.Pocl.devices;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.heddle.Heddle;
+import dev.heddle.graph.SoakLife.Memory;
+import dev.heddle.machine.Settings;
+import dev.heddle.testkit.ChildJvm;
+import dev.heddle.testkit.MpiLauncher;
+import dev.heddle.testkit.Seccomp;
+import dev.heddle.testkit.device.CudaStandIn;
+import java.util.List;
+import java.util.Locale;
+import java.util.SplittableRandom;
+import org.jspecify.annotations.Nullable;
+import org.opentest4j.TestAbortedException;
+
+/** One round of the soak: several runtimes in turn, with every choice drawn from its seed. */
+record SoakRound(SoakRound.Kind kind, long seed) {
+  /** Room for 12 parcels, of which one task may need 10. */
+  private static final long TINY_DEVICE_BYTES = 12 * 256;
+
+  /** What the pool maps for a chunk, with room to align it, where pages have 4 KiB. */
+  private static final int CHUNK_MAPPING_BYTES = (4 << 20) - 4096;
+
+  enum Kind {
+    THREADS(40, 4, 16, 1200),
+    RANKS(15, 2, 8, 300),
+    CUDA(8, 3, 4, 200),
+    OPENCL(8, 2, 4, 200),
+    OPENCL_RANKS(4, 1, 3, 150),
+    /** Starts a job whose processes run rounds of {@link #MPI_RANK}. */
+    MPI(15, 0, 0, 0),
+    MPI_RANK(0, 2, 10, 300),
+    CYCLES(3, 100, 0, 8),
+    RANK_CYCLES(3, 20, 0, 8),
+    CUDA_CYCLES(2, 10, 0, 8),
+    OPENCL_CYCLES(2, 5, 0, 8);
+
+    /** Its part of the time. */
+    final int share;
+
+    final int runtimes;
+    final int mostTrials;
+    final int mostSteps;
+
+    Kind(int share, int runtimes, int mostTrials, int mostSteps) {
+      this.share = share;
+      this.runtimes = runtimes;
+      this.mostTrials = mostTrials;
+      this.mostSteps = mostSteps;
+    }
+
+    /** Returns false if a component is missing, which is then named on the standard error. */
+    boolean isAvailable() {
+      try {
+        switch (this) {
+          case CUDA, CUDA_CYCLES -> standIn();
+          case OPENCL, OPENCL_RANKS, OPENCL_CYCLES -> pocl();
+          case MPI -> List.of(MpiLauncher.values()).forEach(MpiLauncher::require);
+          default -> {}
+        }
+        return true;
+      } catch (TestAbortedException missing) {
+        return false;
+      }
+    }
+
+    static Kind parse(String text) {
+      for (Kind kind : values()) {
+        if (kind.toString().equals(text)) {
+          return kind;
+        }
+      }
+      throw new IllegalArgumentException("\"" + text + "\" is none of " + List.of(values()));
+    }
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+  }
+
+  /** Loaded once, since a library stays for good. */
+  private static @Nullable CudaStandIn standIn;
+
+  private static @Nullable Settings pocl;
+
+  static SoakRound parse(String text) {
+    String[] parts = text.split(":", -1);
+    if (parts.length != 2) {
+      throw new IllegalArgumentException("A round is KIND:SEED, not \"" + text + "\"");
+    }
+    return new SoakRound(Kind.parse(parts[0]), Long.parseLong(parts[1]));
+  }
+
+  /** Runs the round, on a thread of its own for each runtime. */
+  void run(SoakTally tally, HangWatch watch) throws Exception {
+    SplittableRandom random = new SplittableRandom(seed);
+    if (kind == Kind.MPI) {
+      runJob(random, tally);
+    }
+    for (int runtime = 0; runtime < kind.runtimes; runtime++) {
+      SplittableRandom own = random.split();
+      watch.run(() -> runRuntime(own, tally, watch));
+      watch.forget();
+    }
+  }
+
+  private Object runRuntime(SplittableRandom random, SoakTally tally, HangWatch watch)
+      throws Exception {
+    CudaStandIn cuda = kind == Kind.CUDA || kind == Kind.CUDA_CYCLES ? standIn() : null;
+    Memory memory = Memory.values()[Math.max(0, random.nextInt(-2, Memory.values().length))];
+    var plan =
+        new SoakLife.Plan(
+            random.nextLong(),
+            kind.mostTrials == 0 ? 0 : random.nextInt(1, kind.mostTrials + 1),
+            kind.mostSteps,
+            memory,
+            random.nextInt(4) == 0);
+    Heddle.Builder options = options(random, cuda);
+    if (memory == Memory.LIMITED) {
+      options.memoryLimit(logUniform(random, 512, 64 << 10));
+    } else if (memory == Memory.EXHAUSTED) {
+      Seccomp.refuseMappings(CHUNK_MAPPING_BYTES);
+    }
+    int ranks =
+        switch (kind) {
+          case RANKS, RANK_CYCLES -> random.nextInt(2, 5);
+          case OPENCL_RANKS -> 2;
+          default -> 1;
+        };
+    Heddle.RankProgram<Object> program =
+        heddle -> {
+          new SoakLife(heddle, plan, cuda, tally, watch).run();
+          return plan;
+        };
+    try (cuda) {
+      if (ranks > 1) {
+        return options.runOnRanks(ranks, program);
+      }
+      try (Heddle heddle = options.start()) {
+        return program.run(heddle);
+      }
+    } catch (Exception | AssertionError e) {
+      throw new AssertionError("On %d rank(s), with %s".formatted(ranks, plan), e);
+    }
+  }
+
+  private Heddle.Builder options(SplittableRandom random, @Nullable CudaStandIn cuda) {
+    Settings settings =
+        switch (kind) {
+          case CUDA, CUDA_CYCLES -> cuda.settings().with("device", "cuda");
+          case OPENCL, OPENCL_RANKS, OPENCL_CYCLES -> pocl();
+          default -> Settings.empty().with("device", "none");
+        };
+    Heddle.Builder options =
+        Heddle.builder()
+            .settings(
+                settings
+                    .with("message-seed", String.valueOf(random.nextInt(1 << 30)))
+                    .with("message-delay", random.nextBoolean() ? "0us" : "300us")
+                    .with("busy-wait", List.of("0", "0", "5us", "50us").get(random.nextInt(4)))
+                    // A hang is the watch's to report, and must not end in an exception first.
+                    .with("rank-timeout", "60min"))
+            .cluster(kind == Kind.MPI_RANK ? "mpi" : "none")
+            .threads(random.nextInt(1, kind == Kind.THREADS ? 9 : 4))
+            .donate(random.nextBoolean())
+            .window(random.nextBoolean() ? 4096 : random.nextInt(1, 40))
+            .deviceMemory(random.nextInt(4) > 0 ? TINY_DEVICE_BYTES : 1 << 20);
+    return random.nextInt(16) == 0 ? options.checkingSeed(random.nextInt(1 << 30)) : options;
+  }
+
+  private static synchronized CudaStandIn standIn() {
+    if (standIn == null) {
+      standIn = new CudaStandIn().set("devices", 2);
+    }
+    return standIn;
+  }
+
+  private static synchronized Settings pocl() {
+    if (pocl == null) {
+      pocl = devices(2);
+    }
+    return pocl;
+  }
+
+  /** The job's processes watch themselves for hangs and leaks, and its launcher has a limit. */
+  private void runJob(SplittableRandom random, SoakTally tally) throws Exception {
+    MpiLauncher mpi = MpiLauncher.values()[random.nextInt(MpiLauncher.values().length)];
+    var network = MpiLauncher.Network.values()[random.nextInt(MpiLauncher.Network.values().length)];
+    int ranks = random.nextInt(2, 4);
+    ChildJvm job = mpi.run(ranks, network, List.of(Leaks.FLAG), Soak.Rank.class, "" + seed);
+    List<String> tallies = job.output().lines().filter(l -> l.startsWith(Soak.Rank.TALLY)).toList();
+    assertThat(job.status()).as("%s over %s: %s", mpi, network, job.output()).isZero();
+    assertThat(tallies).as("%s", job.output()).hasSize(ranks);
+    tallies.forEach(tally::addAll);
+  }
+
+  @Override
+  public String toString() {
+    return kind + ":" + seed;
+  }
+}
