@@ -6,6 +6,7 @@ import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Worker;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -90,10 +91,17 @@ final class Backlogs {
       if (!counted && engine.hasSeveralGraphs()) {
         count(true);
       }
-      if (node == Places.ANY) {
-        engine.pool.submit(this, band);
-      } else {
-        engine.pool.submitToNode(this, band, node);
+      try {
+        if (node == Places.ANY) {
+          engine.pool.submit(this, band);
+        } else {
+          engine.pool.submitToNode(this, band, node);
+        }
+      } catch (RejectedExecutionException refused) {
+        // A runtime that closes ends its graphs, but does not wait for a submitter.
+        if (!graph.hasEnded()) {
+          throw refused;
+        }
       }
     }
 

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -84,7 +85,14 @@ final class Outside {
     synchronized (activity) {
       awaitingThreads.add(task);
     }
-    graph.engine.pool.blocking().execute(() -> run(task));
+    try {
+      graph.engine.pool.blocking().execute(() -> run(task));
+    } catch (RejectedExecutionException refused) {
+      // A runtime that closes ends its graphs, but does not wait for a submitter.
+      if (!graph.hasEnded()) {
+        throw refused;
+      }
+    }
   }
 
   private void run(TaskNode task) {
