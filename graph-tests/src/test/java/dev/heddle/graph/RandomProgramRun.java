@@ -36,6 +36,8 @@ import java.util.function.Predicate;
 final class RandomProgramRun {
   private static final Layout PAIR = Layout.longs(2);
   private static final int TILES = PARCELS - FIRST_TILE;
+  private static final List<Priority> PRIORITIES = List.of(Priority.values());
+  private static final int MOST_SUPPRESSED = 7;
 
   @SuppressWarnings("UnnecessaryLambda") // one object, so that contributions share a tree
   private static final BinaryOperator<Object> MERGE =
@@ -63,6 +65,12 @@ final class RandomProgramRun {
 
   /** Whether a wait has reported one. */
   boolean struck;
+
+  /** Whether a wait had more failures than it reports. */
+  boolean mayHideFailures;
+
+  /** Whether some bodies sleep, which finds more wrong orders and takes longer. */
+  boolean dawdles;
 
   Runnable onBody = () -> {};
 
@@ -155,6 +163,12 @@ final class RandomProgramRun {
   }
 
   private Object failed(TaskFailedException failure, Object answer) {
+    for (Throwable other : failure.getSuppressed()) {
+      if (other instanceof TaskFailedException also) {
+        var _ = failed(also, answer);
+      }
+    }
+    mayHideFailures |= failure.getSuppressed().length >= MOST_SUPPRESSED;
     if (failure.getCause().toString().equals("java.lang.ArithmeticException: planned")) {
       return answer;
     }
@@ -207,7 +221,7 @@ final class RandomProgramRun {
 
   private Task describe(Work work, Task task) {
     List<Access<Object>> accesses = work.uses().stream().map(use -> task.use(use(use))).toList();
-    task.priority(List.of(Priority.values()).get(work.flavour() % 4));
+    task.priority(PRIORITIES.get(work.flavour() % 4));
     if (ranks > 1 && work.id() % 3 > 0) {
       task.at(rankOf(work.id()));
     }
@@ -288,7 +302,7 @@ final class RandomProgramRun {
     bodies.incrementAndGet();
     onBody.run();
     try {
-      if (work.flavour() % 16 == 1) {
+      if (dawdles && work.flavour() % 16 == 1) {
         // Lets a task that should have waited for this one overtake it.
         LockSupport.parkNanos(20_000);
       }
@@ -317,7 +331,7 @@ final class RandomProgramRun {
     return hash;
   }
 
-  private static void writeAll(Work work, List<Access<Object>> accesses, Affine result) {
+  private void writeAll(Work work, List<Access<Object>> accesses, Affine result) {
     for (int i = 0; i < accesses.size(); i++) {
       Usage use = work.uses().get(i);
       Access<Object> access = accesses.get(i);
@@ -325,7 +339,7 @@ final class RandomProgramRun {
         case WRITE, UPDATE, REDUCE -> store(use.parcel(), access, result);
         case COMMUTE -> {
           Affine old = decode(access.get());
-          LockSupport.parkNanos(work.flavour() % 8 == 0 ? 1 : 0);
+          LockSupport.parkNanos(dawdles && work.flavour() % 8 == 0 ? 1 : 0);
           store(use.parcel(), access, old.plus(result));
         }
         case WRITE_ONCE, TAKE, SCRATCH -> encode((MemorySegment) access.get(), result);

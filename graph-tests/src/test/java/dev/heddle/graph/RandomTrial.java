@@ -47,6 +47,7 @@ final class RandomTrial {
 
   Runnable onBody = () -> {};
 
+  boolean dawdles = true;
   boolean reportsProgress;
 
   private final Heddle heddle;
@@ -85,6 +86,7 @@ final class RandomTrial {
     run = new RandomProgramRun(program, graph, scope, devices, ranks());
     run.injected = injected;
     run.onBody = onBody;
+    run.dawdles = dawdles;
   }
 
   private Graph open() {
@@ -211,7 +213,7 @@ final class RandomTrial {
   private void checkNothingIsMissing() {
     assertThat(run.answers.size()).as("waits").isEqualTo(model.answers.size());
     // Ranks may disagree on whether a disturbance came in time, and so on whether to compare.
-    if (run.struck || (disturbed && ranks() > 1)) {
+    if (run.struck || (disturbed && (ranks() > 1 || run.mayHideFailures))) {
       return;
     }
     List<Report> reports = reportsOfAllRanks(new Report(seen, run.bodies.get()));

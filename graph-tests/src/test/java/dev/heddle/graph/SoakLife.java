@@ -153,7 +153,7 @@ final class SoakLife {
       forAll.add(HOST_MEMORY);
     }
     boolean alone = others == 0 && heddle.ranks() == 1 && heddle.devices().isEmpty();
-    if (plan.memory == Memory.LIMITED && !(alone && heddle.memoryLimit() >= ENOUGH_BYTES)) {
+    if (plan.memory == Memory.LIMITED && !(alone && heddle.memoryLimitBytes() >= ENOUGH_BYTES)) {
       forAll.add(MEMORY_LIMIT);
     }
     forAll.remove(NONE);
@@ -208,6 +208,7 @@ final class SoakLife {
       trial.local = beside && heddle.ranks() > 1;
       trial.disturbed = !possible.isEmpty();
       trial.injected = cause -> possible.stream().anyMatch(one -> one.explainsFailure(cause));
+      trial.dawdles = own.nextInt(4) == 0;
       trial.reportsProgress = own.nextInt(16) == 0;
       trial.onOpen = cancel::set;
       if (fault == DEADLINE) {
