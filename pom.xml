@@ -30,6 +30,7 @@
     <module>examples</module>
     <module>bench</module>
     <module>kernel-check</module>
+    <module>api-check</module>
     <module>stress</module>
   </modules>
 
@@ -180,7 +181,7 @@
           <doclint>all,-missing</doclint>
           <quiet>true</quiet>
           <!-- Exported, but only to our own modules. -->
-          <excludePackageNames>*.internal:*.spi:dev.heddle.machine.io</excludePackageNames>
+          <excludePackageNames>*.internal:*.spi</excludePackageNames>
           <detectOfflineLinks>false</detectOfflineLinks>
           <additionalOptions>--no-fonts</additionalOptions>
           <additionalJOptions>
