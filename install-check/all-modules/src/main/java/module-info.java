@@ -1,0 +1,6 @@
+module whole {
+  requires dev.heddle.linalg;
+
+  opens whole to
+      dev.heddle.core;
+}

@@ -1,0 +1,18 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>com.example</groupId>
+    <artifactId>users-of-heddle</artifactId>
+    <version>1</version>
+  </parent>
+
+  <artifactId>core-alone</artifactId>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.heddle</groupId>
+      <artifactId>heddle-core</artifactId>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,3 @@
+module alone {
+  requires dev.heddle.core;
+}
