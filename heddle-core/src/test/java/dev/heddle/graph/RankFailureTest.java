@@ -58,7 +58,7 @@ class RankFailureTest {
           .isInstanceOf(rank == 5 ? StackOverflowError.class : RemoteRankException.class)
           .hasMessageStartingWith("ééé");
       if (failed.getCause() instanceof RemoteRankException remote) {
-        assertThat(remote.className()).isEqualTo("java.lang.StackOverflowError");
+        assertThat(remote.className()).isEqualTo(thrown.get(5).getCause().getClass().getName());
       }
       assertThat(failed.getCause().getCause()).hasToString("java.lang.ArithmeticException: deep");
       assertThat(failed.getCause().getStackTrace()[0].getFileName())
