@@ -33,6 +33,7 @@ final class Examination {
           "collective-timeout",
           "config",
           "cuda-driver",
+          "device",
           "device-memory",
           "device-staging",
           "device-task-cpu-ids",

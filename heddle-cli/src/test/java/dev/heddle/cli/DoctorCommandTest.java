@@ -19,7 +19,11 @@ class DoctorCommandTest {
   @Test
   void whatIsDegradedComesWithItsReasonAndItsFix() throws Exception {
     ChildJvm doctor =
-        run("--illegal-native-access=deny", "-Dheddle.threads=9", "-Dheddle.thraeds=2");
+        run(
+            "--illegal-native-access=deny",
+            "-Dheddle.threads=9",
+            "-Dheddle.thraeds=2",
+            "-Dheddle.device=none");
 
     assertThat(doctor.status()).as(doctor.output()).isZero();
     assertThat(doctor.output())
@@ -27,6 +31,7 @@ class DoctorCommandTest {
         .containsPattern("vector-api +degraded .*\\R +Fix: .*--add-modules")
         .containsPattern("pinning +degraded +workers run unpinned")
         .containsPattern("settings.threads +ok +9, from the system property heddle.threads")
+        .containsPattern("settings.device +ok +none")
         .containsPattern("settings.thraeds +degraded .* no such setting");
   }
 
