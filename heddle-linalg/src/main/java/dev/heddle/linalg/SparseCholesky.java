@@ -175,7 +175,7 @@ public final class SparseCholesky {
     private Blas blas = Blas.AUTO;
     private Offload offload = Offload.NONE;
     private boolean resident;
-    private int tileSize = 256;
+    private int tileSize = 384;
 
     private Builder() {}
 
@@ -204,7 +204,7 @@ public final class SparseCholesky {
     }
 
     /**
-     * Sets the most columns in a tile, by default 256. The analysis takes fewer if a device's
+     * Sets the most columns in a tile, by default 384. The analysis takes fewer if a device's
      * memory is short.
      *
      * @throws IllegalArgumentException unless it is a multiple of 8 from 8 to 1,024

@@ -16,6 +16,9 @@ final class NativeKernels extends Kernels {
   /** OpenBLAS solves at half the speed it multiplies, so larger triangles are split. */
   private static final int SMALL_SOLVE = 32;
 
+  /** Up to this size the vector kernels, which pack X only once, beat splitting the triangle. */
+  private static final int VECTOR_SOLVE = 96;
+
   private static final TieredKernels JAVA = TieredKernels.INSTANCE;
 
   private NativeKernels() {}
@@ -85,7 +88,7 @@ final class NativeKernels extends Kernels {
 
   @Override
   boolean solveWhole(View x, View l) {
-    if (!suits(x, l) || (VectorSupport.USABLE && l.rows() <= SMALL_SOLVE)) {
+    if (!suits(x, l) || (VectorSupport.USABLE && l.rows() <= VECTOR_SOLVE)) {
       return JAVA.solveWhole(x, l);
     }
     if (l.rows() > SMALL_SOLVE) {

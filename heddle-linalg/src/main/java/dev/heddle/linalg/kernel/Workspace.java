@@ -5,7 +5,9 @@ import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** One thread's packing buffers, about 2 MB. They go when the thread does. */
+/**
+ * One thread's packing buffers, about 2 MB, and 2 more for OpenBLAS. They go when the thread does.
+ */
 final class Workspace {
   /** Rows of A packed at a time; at full depth they fill about half of a 512 kB cache. */
   static final int HEIGHT = 96;
@@ -16,8 +18,8 @@ final class Workspace {
   /** Columns of A and B packed at a time; a strip of B then stays in the first-level cache. */
   static final int DEPTH = 320;
 
-  /** Doubles in {@link #nativeProduct()}. */
-  static final int NATIVE_PRODUCT = 128 * 1024;
+  /** Doubles in {@link #nativeProduct()}: room for any tile of the default size. */
+  static final int NATIVE_PRODUCT = 256 * 1024;
 
   private static final ThreadLocal<Workspace> CURRENT = ThreadLocal.withInitial(Workspace::new);
 
