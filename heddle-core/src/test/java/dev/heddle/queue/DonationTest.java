@@ -3,12 +3,15 @@ package dev.heddle.queue;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heddle.queue.internal.Pool;
+import dev.heddle.testkit.Seeds;
 import java.time.Duration;
 import java.util.Set;
+import java.util.SplittableRandom;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -66,6 +69,47 @@ class DonationTest {
       AsyncValue<Integer> tied = queue.submitOn(0, () -> 2);
       Threads.eventually("a task for worker 0 runs", () -> keepBusy(queue, tied));
       assertThat(any.resultNow() + tied.resultNow()).isEqualTo(3);
+    }
+  }
+
+  @Test
+  void anIdlePoolCallsNoStandInAndStillServesWorkerZero() throws Exception {
+    try (WorkQueue queue = WorkQueue.builder().name("dormant").threads(1).donate(true).start()) {
+      Thread watcher = Threads.named("dormant-watcher").getFirst();
+      // Between its ticks it waits with a time limit.
+      Threads.eventually("the watcher rests", () -> watcher.getState() == Thread.State.WAITING);
+      assertThat(Threads.named("dormant-worker")).isEmpty();
+
+      Thread.ofVirtual().start(() -> queue.execute(() -> {})).join();
+      Threads.eventually("a stand-in comes", () -> !Threads.named("dormant-worker").isEmpty());
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"ONE_DONATED_WORKER", "THREE_WORKERS_ONE_DONATED"})
+  void noTaskIsLostWhileWorkerZeroFallsDormant(QueueKind kind) throws Exception {
+    SplittableRandom random = Seeds.random("dormant worker of " + kind);
+    try (WorkQueue queue = kind.start()) {
+      for (int round = 0; round < 120; round++) {
+        queue.submit(() -> 0).await();
+        // The watcher's verdict comes after one or two ticks of 2 ms.
+        LockSupport.parkNanos(random.nextLong(1_500_000, 4_500_000));
+        Callable<AsyncValue<Integer>> submit =
+            random.nextBoolean() ? () -> queue.submit(() -> 1) : () -> queue.submitOn(0, () -> 1);
+        FutureTask<AsyncValue<Integer>> submitted = new FutureTask<>(submit);
+        if (random.nextBoolean()) {
+          submitted.run();
+        } else {
+          Thread.ofVirtual().start(submitted);
+        }
+        AsyncValue<Integer> task = submitted.get();
+        switch (random.nextInt(3)) {
+          case 0 -> task.await();
+          case 1 -> task.await(Duration.ofMinutes(1));
+          default -> Threads.eventually("the task runs", task::isDone);
+        }
+        assertThat(task.resultNow()).isEqualTo(1);
+      }
     }
   }
 

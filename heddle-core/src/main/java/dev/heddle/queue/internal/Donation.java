@@ -8,13 +8,16 @@ import java.util.function.BooleanSupplier;
  * Shares worker 0 between the donating thread and a stand-in, so that as many threads are busy as
  * there are workers, and yet no job depends on the donor coming back.
  *
- * <p>Worker 0 is held by the donor, held by a stand-in from the {@link Crew}, or vacant.
+ * <p>Worker 0 is held by the donor, held by a stand-in from the {@link Crew}, vacant, or dormant.
  *
  * <ul>
  *   <li>The donor takes it for a wait without a deadline, and vacates it afterwards.
  *   <li>It stays vacant while the donor keeps submitting: that is the donor's share of the work.
  *   <li>A watcher thread, which ticks only while it is vacant, calls a stand-in once the donor has
  *       been away for a whole tick, or jobs that no other worker can run have waited too long.
+ *   <li>If the pool has no work then, the watcher lets the worker lie dormant instead. It counts as
+ *       asleep, and waking it wakes the watcher; but it is claimed like a vacant one, so a donor
+ *       that comes back after a pause need not wait for a stand-in to wake up and leave.
  *   <li>A thread that is about to wait without helping summons a stand-in at once.
  *   <li>The stand-in leaves between two jobs if the donor asks for the worker, or if the donor is
  *       submitting again and nobody depends on the stand-in.
@@ -33,6 +36,9 @@ final class Donation {
   private final Pool pool;
   private final Worker worker;
   private final Thread watcher;
+
+  /** The holder of a dormant worker, which never runs. */
+  private final Thread nobody = Thread.ofVirtual().unstarted(() -> {});
 
   // Set by the donor when it submits or stops helping; cleared by the watcher at each tick.
   private volatile boolean donorSeen = true;
@@ -71,23 +77,39 @@ final class Donation {
       if (Thread.interrupted()) {
         throw new InterruptedException();
       }
-      if (worker.claim(donor) || relieveStandIn(leave)) {
+      if (claim(donor) || relieveStandIn(leave)) {
         serveAsDonor(leave);
       }
     }
+  }
+
+  /** Takes the worker if it is vacant or dormant. */
+  private boolean claim(Thread thread) {
+    if (worker.claim(nobody, thread)) {
+      pool.sleepers.withdraw(worker.id());
+      return true;
+    }
+    return worker.claim(null, thread);
+  }
+
+  /** Wakes the thread that answers for worker 0, which {@link Sleepers} has marked as awake. */
+  void unpark() {
+    Thread holder = worker.holder;
+    LockSupport.unpark(holder == nobody ? watcher : holder);
   }
 
   private boolean relieveStandIn(BooleanSupplier leave) {
     donorAsking = true;
     try {
       LockSupport.unpark(worker.holder);
-      BooleanSupplier settled = () -> worker.holder == null || leave.getAsBoolean();
+      BooleanSupplier settled =
+          () -> worker.holder == null || worker.holder == nobody || leave.getAsBoolean();
       if (!Waiting.spin(settled)) {
         while (!settled.getAsBoolean()) {
           LockSupport.park(this);
         }
       }
-      return worker.claim(donor);
+      return claim(donor);
     } finally {
       donorAsking = false;
     }
@@ -149,7 +171,7 @@ final class Donation {
 
   private void callStandIn() {
     // The watcher's name holds the worker for the moment it takes to find a thread.
-    if (!donorAsking && !pool.lifecycle.isStopped() && worker.claim(watcher)) {
+    if (!donorAsking && !pool.lifecycle.isStopped() && claim(watcher)) {
       try {
         pool.crew.staff(worker);
       } catch (OutOfMemoryError noThread) {
@@ -157,6 +179,44 @@ final class Donation {
         LockSupport.unpark(donor);
         LockSupport.unpark(watcher);
         pool.report(noThread);
+      }
+    }
+  }
+
+  private boolean isNeeded() {
+    return pool.hasWork()
+        || worker.hasOwnWork()
+        || pool.progress().isBusy()
+        || !pool.lifecycle.isRunning();
+  }
+
+  /** Takes steps (1) to (4) of {@link Sleepers} for a vacant worker, unless somebody claims it. */
+  private void lieDormant() {
+    if (!worker.claim(null, watcher)) {
+      return;
+    }
+    pool.sleepers.announce(worker.id());
+    worker.holder = nobody;
+    // Pairs with relieveStandIn and summon, which set their flags and then read the holder.
+    if (donorAsking) {
+      LockSupport.unpark(donor);
+    }
+    while (worker.holder == nobody
+        && pool.sleepers.isAsleep(worker.id())
+        && !standInNeeded
+        && !isNeeded()) {
+      Thread.interrupted();
+      watcherParked = true;
+      if (worker.holder == nobody) {
+        LockSupport.park(this);
+      }
+    }
+    watcherParked = false;
+    if (worker.claim(nobody, watcher)) {
+      pool.sleepers.withdraw(worker.id());
+      vacateIfHeld();
+      if (!donorSeen || standInNeeded) {
+        callStandIn();
       }
     }
   }
@@ -189,8 +249,10 @@ final class Donation {
           worker.hasOwnWork() || (pool.workers() == 1 && vacantTicks >= PATIENCE_TICKS);
       if (starving && worker.holder == null) {
         summon();
-      } else if (!donorSeen) {
+      } else if (!donorSeen && isNeeded()) {
         callStandIn();
+      } else if (!donorSeen) {
+        lieDormant();
       }
     }
   }

@@ -63,7 +63,7 @@ public final class Pool {
     Arrays.setAll(shared, _ -> new SpillQueue(SHARED_RING_CAPACITY));
     Map<Integer, Node> nodesById = new TreeMap<>();
     Worker[] all = new Worker[placement.workers()];
-    sleepers = new Sleepers(all.length, id -> LockSupport.unpark(all[id].holder));
+    sleepers = new Sleepers(all.length, this::unpark);
     Arrays.setAll(
         all, id -> new Worker(this, id, nodesById.computeIfAbsent(placement.node(id), Node::new)));
     workers = all;
@@ -348,7 +348,7 @@ public final class Pool {
   }
 
   /** Tells whether a job waits that is not tied to one worker. */
-  boolean hasWork() {
+  public boolean hasWork() {
     for (int band = 0; band < BANDS; band++) {
       if (hasWork(band)) {
         return true;
@@ -404,6 +404,14 @@ public final class Pool {
       donation.standIn();
     } else {
       worker.serve(lifecycle::isStopped);
+    }
+  }
+
+  private void unpark(int worker) {
+    if (donation != null && worker == 0) {
+      donation.unpark();
+    } else {
+      LockSupport.unpark(workers[worker].holder);
     }
   }
 

@@ -237,8 +237,8 @@ public final class Worker {
     return !local.isEmpty() || affinity.hasReady();
   }
 
-  boolean claim(Thread thread) {
-    return holder == null && HOLDER.compareAndSet(this, null, thread);
+  boolean claim(@Nullable Thread from, Thread to) {
+    return holder == from && HOLDER.compareAndSet(this, from, to);
   }
 
   /** Returns how many times a thread has begun to serve as this worker. */
