@@ -17,6 +17,7 @@ import dev.heddle.device.internal.Devices;
 import dev.heddle.graph.Graph;
 import dev.heddle.graph.Recording;
 import dev.heddle.graph.internal.Engine;
+import dev.heddle.graph.internal.ReplayOrder;
 import dev.heddle.graph.internal.Replayer;
 import dev.heddle.machine.Affinity;
 import dev.heddle.machine.NumaNode;
@@ -143,6 +144,8 @@ final class LocalRuntime extends Store implements Heddle {
             .orElseGet(() -> defaultLimit(topology) / sharers);
     Optional<Integer> window = SettingValues.count(settings, "window").filter(tasks -> tasks > 0);
     Duration watchdog = SettingValues.duration(settings, "watchdog").orElse(WATCHDOG);
+    ReplayOrder replayOrder =
+        SettingValues.choice(settings, "replay-order", ReplayOrder.class).orElse(ReplayOrder.AUTO);
     OptionalInt checkingSeed = checkingSeed(settings);
     Duration rankTimeout = rankTimeout(settings);
     var teamLimits =
@@ -164,7 +167,8 @@ final class LocalRuntime extends Store implements Heddle {
             () -> Devices.open(device, settings, pool, topology));
     Ranks ranks =
         transport == null ? null : new Ranks(new Messenger(transport, pool, rankTimeout), codecs);
-    Engine engine = new Engine(queue, buffers, places, tasks, watchdog, checkingSeed, ranks);
+    Engine engine =
+        new Engine(queue, buffers, places, tasks, replayOrder, watchdog, checkingSeed, ranks);
     Teams teams =
         new Teams(
             ranks == null ? null : ranks.messenger(),

@@ -47,6 +47,7 @@ final class Examination {
           "mpi",
           "nvrtc",
           "rank-timeout",
+          "replay-order",
           "report",
           "resident-workers",
           "opencl-device-type",

@@ -76,6 +76,11 @@ public final class DenseSlot extends NativeSlot {
   }
 
   @Override
+  public boolean isAtHand() {
+    return readOnly != null && copies == null;
+  }
+
+  @Override
   public long bytesToRead() {
     return capacity == null ? layout.byteSize() : NO_BUFFER;
   }

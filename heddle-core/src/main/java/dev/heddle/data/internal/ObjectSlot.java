@@ -34,6 +34,11 @@ public final class ObjectSlot<T> extends Slot<T> {
   }
 
   @Override
+  public boolean isAtHand() {
+    return value != null || isSignal();
+  }
+
+  @Override
   public long bytesToRead() {
     return NO_BUFFER;
   }

@@ -194,6 +194,11 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
   /** Returns whether there are no contents: never written, or discarded since. */
   public abstract boolean isBlank();
 
+  /** Returns whether a body on the host can use the contents with no buffer and no copy. */
+  public boolean isAtHand() {
+    return false;
+  }
+
   /** Returns the size of the buffer that {@link #openRead} needs, or {@link #NO_BUFFER}. */
   public abstract long bytesToRead();
 

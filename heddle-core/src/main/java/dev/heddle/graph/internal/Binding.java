@@ -29,6 +29,11 @@ public abstract non-sealed class Binding<T> implements Access<T> {
     this.task = task;
   }
 
+  /** Returns whether {@link ShortPath} can stand in for the engine's steps on this binding. */
+  boolean isPlain() {
+    return false;
+  }
+
   /** Refuses the task, if need be, before any of its bindings is linked. */
   void check() {}
 
@@ -125,6 +130,9 @@ public abstract non-sealed class Binding<T> implements Access<T> {
 
   @Override
   public final T get() {
+    if (task.readsInPlace && this instanceof Input<T> input) {
+      return input.readInPlace();
+    }
     T seen = value;
     if (seen == null || !task.inBody) {
       return absent();

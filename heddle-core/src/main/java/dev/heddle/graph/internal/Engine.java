@@ -51,6 +51,7 @@ public final class Engine {
 
   final boolean manyNodes;
   final int window;
+  final ReplayOrder replayOrder;
   final long memoryLimit;
 
   final Watchdog watchdog;
@@ -84,6 +85,7 @@ public final class Engine {
       BufferPool buffers,
       Places places,
       int window,
+      ReplayOrder replayOrder,
       Duration watchdog,
       OptionalInt checkingSeed,
       @Nullable Ranks ranks) {
@@ -94,6 +96,7 @@ public final class Engine {
     this.places = places;
     this.manyNodes = places.hasSeveralNodes();
     this.window = window;
+    this.replayOrder = replayOrder;
     this.watchdog = new Watchdog(this, watchdog);
     this.census = new Census(this, ranks == null ? null : ranks.messenger());
     this.checking = checkingSeed.isEmpty() ? null : new Checking(checkingSeed.getAsInt(), ranks);

@@ -33,6 +33,11 @@ abstract class Event extends Binding<Void> {
     }
 
     @Override
+    boolean isPlain() {
+      return true;
+    }
+
+    @Override
     int link(Runner runner) {
       return version.await(task);
     }

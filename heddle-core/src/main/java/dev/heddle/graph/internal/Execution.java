@@ -25,7 +25,6 @@ final class Execution {
    * way.
    */
   static boolean admit(Runner runner, TaskNode task) {
-    task.warmLastBinding();
     if (!task.passGates()) {
       return false;
     }
@@ -63,28 +62,32 @@ final class Execution {
 
   /** Reserves every buffer that the task needs, or none. */
   private static boolean reserve(Runner runner, TaskNode task) {
-    Engine engine = task.graph.engine;
-    BufferPool buffers = engine.memory.buffers();
-    long ceiling =
-        task.mayUseReserve() ? engine.memoryLimit : task.graph.memoryQueue.ordinaryCeiling(task);
     for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
       long bytes = task.bytesNeeded(binding);
-      if (bytes == Slot.NO_BUFFER) {
-        continue;
-      }
-      Place owner = binding.owner();
-      int node = owner == null ? task.node() : owner.nodeId().orElse(task.node());
-      try {
-        binding.buffer = buffers.tryAllocate(bytes, node, runner.workerId, ceiling);
-      } catch (RuntimeException | OutOfMemoryError refused) {
-        conclude(runner, task, refused);
+      if (bytes != Slot.NO_BUFFER && !reserve(runner, task, binding, bytes)) {
         return false;
       }
-      if (binding.buffer == null) {
-        task.note(Recorder.STARVED);
-        task.graph.memoryQueue.park(task, rollBack(runner, task));
-        return false;
-      }
+    }
+    return true;
+  }
+
+  /** Reserves one buffer, or else parks or fails the task and returns false. */
+  static boolean reserve(Runner runner, TaskNode task, Binding<?> binding, long bytes) {
+    Engine engine = task.graph.engine;
+    long ceiling =
+        task.mayUseReserve() ? engine.memoryLimit : task.graph.memoryQueue.ordinaryCeiling(task);
+    Place owner = binding.owner();
+    int node = owner == null ? task.node() : owner.nodeId().orElse(task.node());
+    try {
+      binding.buffer = engine.memory.buffers().tryAllocate(bytes, node, runner.workerId, ceiling);
+    } catch (RuntimeException | OutOfMemoryError refused) {
+      conclude(runner, task, refused);
+      return false;
+    }
+    if (binding.buffer == null) {
+      task.note(Recorder.STARVED);
+      task.graph.memoryQueue.park(task, rollBack(runner, task));
+      return false;
     }
     return true;
   }

@@ -15,6 +15,11 @@ final class Handle<T> extends Binding<Access<T>> {
   }
 
   @Override
+  boolean isPlain() {
+    return true;
+  }
+
+  @Override
   int link(Runner runner) {
     return 0;
   }

@@ -36,7 +36,7 @@ abstract class Input<T> extends Binding<T> {
     Chain<T> chain = task.graph.parcels.chainOf(slot);
     Exchange exchange = task.graph.exchange;
     if (task.space == null) {
-      return exchange == null ? new InOrder<>(task, slot) : new RoutedRead<>(task, chain);
+      return exchange == null ? new InOrder<>(task, chain) : new RoutedRead<>(task, chain);
     }
     int epoch = task.space.epoch();
     if (exchange != null) {
@@ -71,6 +71,12 @@ abstract class Input<T> extends Binding<T> {
     }
   }
 
+  /** Returns the contents to a body on the {@link ShortPath}. */
+  @SuppressWarnings("NullAway") // a signal's type is Void, whose only value is null
+  final T readInPlace() {
+    return source.openRead(null);
+  }
+
   /** Throws if the contents that the task should see are gone. */
   void checkReadable() {}
 
@@ -103,18 +109,25 @@ abstract class Input<T> extends Binding<T> {
 
   /** Reads what the latest ordered writer so far leaves. */
   static class InOrder<T> extends Input<T> {
-    InOrder(TaskNode task, Slot<T> slot) {
-      super(task, slot);
+    final Chain<T> chain;
+
+    InOrder(TaskNode task, Chain<T> chain) {
+      super(task, chain.slot);
+      this.chain = chain;
+    }
+
+    @Override
+    final boolean isPlain() {
+      return true;
     }
 
     @Override
     void check() {
-      task.graph.parcels.chainOf(source).noteUse(task, false);
+      chain.noteUse(task, false);
     }
 
     @Override
     int link(Runner runner) {
-      Chain<T> chain = task.graph.parcels.chainOf(source);
       chain.closeGroup();
       version = chain.current;
       counted = chain.addReader(task.graph.submitter.witness);
@@ -139,6 +152,11 @@ abstract class Input<T> extends Binding<T> {
 
     private OnceCell cell() {
       return (OnceCell) version;
+    }
+
+    @Override
+    boolean isPlain() {
+      return true;
     }
 
     @Override

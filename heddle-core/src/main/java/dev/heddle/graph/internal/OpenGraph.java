@@ -179,7 +179,8 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   @Override
   public Task task(String name, Object key) {
     checkMaySubmit();
-    return submitter.describe(Objects.requireNonNull(name, "name"), key);
+    return submitter.describe(
+        Objects.requireNonNull(name, "name"), Objects.requireNonNull(key, "key"));
   }
 
   @Override

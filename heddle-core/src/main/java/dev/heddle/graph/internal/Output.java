@@ -28,8 +28,13 @@ abstract class Output<T> extends Binding<T> {
     open(keepsContents);
   }
 
+  @SuppressWarnings("ReferenceEquality")
   final void open(boolean withContents) {
-    value = target.openWrite(buffer, withContents);
+    T opened = target.openWrite(buffer, withContents);
+    // A replay finds the same value each time, and spares the cache line and the collector a write.
+    if (value != opened) {
+      value = opened;
+    }
     if (buffer != null && target.keepsBuffer()) {
       buffer = null;
     }
@@ -80,6 +85,11 @@ abstract class Output<T> extends Binding<T> {
     InOrder(TaskNode task, Chain<T> chain, boolean keepsContents) {
       super(task, chain.slot, keepsContents);
       this.chain = chain;
+    }
+
+    @Override
+    final boolean isPlain() {
+      return getClass() == InOrder.class;
     }
 
     @Override
@@ -165,6 +175,11 @@ abstract class Output<T> extends Binding<T> {
     OfOnce(TaskNode task, Slot<T> target, boolean keepsContents) {
       super(task, target, keepsContents);
       this.cell = task.graph.parcels.cellOf(target);
+    }
+
+    @Override
+    final boolean isPlain() {
+      return getClass() == OfOnce.class;
     }
 
     @Override

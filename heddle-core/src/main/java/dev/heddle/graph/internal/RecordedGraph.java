@@ -32,6 +32,7 @@ final class RecordedGraph extends OpenGraph {
   // Written between replays, and read by their tasks.
   long replays;
   boolean replayIsWatched;
+  boolean onTimetable;
 
   /** Above the sequence number of every recorded task. */
   long sequenceSpan;
@@ -76,7 +77,7 @@ final class RecordedGraph extends OpenGraph {
         exchange.router.awaitBegins();
       }
       sequenceSpan = submitter.nextSequence();
-      return new Schedule(tasks, arrivals);
+      return new Schedule(this, tasks, arrivals);
     } finally {
       recording = false;
       submitter.unawaited = false;
@@ -116,7 +117,7 @@ final class RecordedGraph extends OpenGraph {
       runners[worker.id()] = kept;
     }
     // A body that waits for the work queue lends its worker, but not its runner, to another thread.
-    return kept.running == null ? kept : super.runnerFor(worker);
+    return kept.current() == null ? kept : super.runnerFor(worker);
   }
 
   @Override

@@ -1,9 +1,9 @@
 package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Failure;
-import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Slot;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -19,11 +19,11 @@ final class RecordedTask extends WatchedTask {
 
   private int waits;
 
-  /** Whether a run that finds its parcels on the host needs nothing from the engine. */
-  private boolean plain;
+  /** Whether it is {@link #plain} while nobody is looking. */
+  boolean simple;
 
-  /** Whether it is plain and nobody is looking. Written between replays. */
-  private boolean direct;
+  /** Its place in the {@link Timetable}, if the recording has one. */
+  @Nullable Track track;
 
   /** Carries a failure to the tasks that run {@code after} this one, if there are any. */
   @Nullable Version outcome;
@@ -59,21 +59,26 @@ final class RecordedTask extends WatchedTask {
     waits = waitCount;
     successors = following;
     presetWaits(waitCount);
-    plain = lane() == Lane.WORKER && offload == null && then == null;
+    // A chore among ranks reads its inputs' values by itself.
+    simple =
+        lane() == Lane.WORKER
+            && offload == null
+            && graph.shuffle == null
+            && (!chore || graph.exchange == null);
     for (Binding<?> binding = bindings; binding != null; binding = binding.nextOfTask) {
-      plain &=
-          binding instanceof Input<?> input
-              ? !input.counted
-              : binding.getClass() == Output.InOrder.class
-                  || binding instanceof Handle<?>
-                  || binding instanceof Event.AfterTask;
+      simple &= binding.isPlain() && !(binding instanceof Input<?> input && input.counted);
     }
-    direct = plain;
+    plain = simple;
+  }
+
+  /** Returns the tasks that wait for this one. */
+  RecordedTask[] successors() {
+    return Objects.requireNonNull(successors);
   }
 
   /** Shows the coming replay's run to whoever is looking, as a task that is submitted now. */
   void show(Runner submitter, boolean watched) {
-    direct = plain && !watched;
+    plain = simple && !watched;
     startWatching();
     noteLinking(submitter);
   }
@@ -93,70 +98,18 @@ final class RecordedTask extends WatchedTask {
 
   @Override
   void execute(Runner runner) {
-    if (!direct || graph.failures.isTainted() || !reopenAll()) {
-      Execution.execute(runner, this);
-      return;
+    if (recording().onTimetable) {
+      Objects.requireNonNull(track).run(runner);
+    } else {
+      super.execute(runner);
     }
-    runner.running = this;
-    try {
-      inBody = true;
-      body.run();
-      inBody = false;
-      for (Binding<?> binding = bindings; binding != null; binding = binding.nextOfTask) {
-        if (binding instanceof Output.InOrder<?> output) {
-          output.commit(runner);
-        }
-      }
-    } catch (Throwable thrown) {
-      inBody = false;
-      Execution.conclude(runner, this, thrown);
-      return;
-    }
+  }
+
+  @Override
+  void succeeded(Runner runner) {
     runner.ran += chore ? 0 : 1;
     releaseSuccessors(runner);
     runner.finished(this);
-  }
-
-  /** Opens a plain task's data, and returns false if some of it is not simply there. */
-  private boolean reopenAll() {
-    for (Binding<?> binding = bindings; binding != null; binding = binding.nextOfTask) {
-      if (!reopen(binding)) {
-        return false;
-      }
-    }
-    return true;
-  }
-
-  /** Writes the binding only if its value is new, so that every core can keep it in its cache. */
-  @SuppressWarnings("ReferenceEquality")
-  private static <T> boolean reopen(Binding<T> binding) {
-    T opened;
-    if (binding instanceof Input<T> input) {
-      if (!input.opens) {
-        return true;
-      } else if (!isAtHand(input.source, true)) {
-        return false;
-      }
-      opened = input.source.openRead(null);
-    } else if (binding instanceof Output<T> output) {
-      if (!isAtHand(output.target, output.keepsContents)) {
-        return false;
-      }
-      opened = output.target.openWrite(null, output.keepsContents);
-    } else {
-      binding.open();
-      return true;
-    }
-    if (binding.value != opened) {
-      binding.value = opened;
-    }
-    return true;
-  }
-
-  private static boolean isAtHand(Slot<?> slot, boolean withContents) {
-    return slot instanceof NativeSlot data
-        ? data.bytesToRead() == Slot.NO_BUFFER && !data.hasBeenOnDevice()
-        : !withContents || !slot.isBlank() || slot.isSignal();
   }
 
   @Override
@@ -170,7 +123,11 @@ final class RecordedTask extends WatchedTask {
     if (failure != null && outcome != null) {
       outcome.produce(runner, failure);
     }
-    releaseSuccessors(runner);
+    if (recording().onTimetable) {
+      Objects.requireNonNull(track).resume(runner);
+    } else {
+      releaseSuccessors(runner);
+    }
   }
 
   @SuppressWarnings("NullAway") // only a scheduled task runs

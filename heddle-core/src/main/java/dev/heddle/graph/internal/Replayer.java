@@ -59,8 +59,10 @@ public final class Replayer implements Recording {
     try {
       graph.startClock(timeout);
       claimAll();
+      long startNanos = System.nanoTime();
       start();
       graph.await();
+      schedule.replayed(graph, System.nanoTime() - startNanos);
     } finally {
       graph.startClock(null);
       endCall();
@@ -91,15 +93,17 @@ public final class Replayer implements Recording {
       }
       boolean hadFailures = graph.failures.isTainted();
       graph.failures.untaint();
+      boolean allAtHand = true;
       for (Boundary<?> boundary : boundaries) {
         boundary.enter();
+        allAtHand &= boundary.chain.slot.isAtHand();
       }
       if (hadFailures) {
         schedule.forgetFailures();
       }
       graph.replays++;
       graph.engine.pool.donorActive();
-      schedule.start(graph);
+      schedule.start(graph, allAtHand);
     } catch (RuntimeException | Error halfStarted) {
       graph.broke(halfStarted);
       throw halfStarted;

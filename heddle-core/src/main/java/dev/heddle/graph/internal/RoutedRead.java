@@ -4,16 +4,13 @@ import org.jspecify.annotations.Nullable;
 
 /** An ordered read in a graph of several ranks, which the {@link Router} may point elsewhere. */
 final class RoutedRead<T> extends Input.InOrder<T> {
-  final Chain<T> chain;
-
   /** Whether the router has dealt with it. */
   boolean routed;
 
   private boolean redirected;
 
   RoutedRead(TaskNode task, Chain<T> chain) {
-    super(task, chain.slot);
-    this.chain = chain;
+    super(task, chain);
   }
 
   void readFrom(Replica<T> replica) {

@@ -54,6 +54,11 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
 
   @Nullable TaskNode running;
 
+  /**
+   * Set in place of {@link #running} while it is on a track, to spare each task a write barrier.
+   */
+  @Nullable Track track;
+
   /** The ready task to run next, which no thief can see. */
   private @Nullable TaskNode successor;
 
@@ -99,10 +104,22 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
   static void checkMayWait(String what) {
     Runner runner = THREAD.get().runner;
     if (runner != null && !runner.inBlockingBody()) {
-      String who = runner.running == null ? "A task's definition" : "Task " + runner.running;
+      TaskNode task = runner.current();
+      String who = task == null ? "A task's definition" : "Task " + task;
       throw new IllegalStateException(
           who + " cannot " + what + ": only the body of a task marked blocking() may wait");
     }
+  }
+
+  /** Returns the task that this is running. Other threads may get a stale answer. */
+  @Nullable TaskNode current() {
+    Track on = track;
+    return on == null ? running : on.current();
+  }
+
+  /** Returns whether a run of tasks should make way for other work. */
+  boolean mustMakeWay() {
+    return graph.backlogs.othersWait() || (worker != null && worker.hasPrecedingWork(Pool.NORMAL));
   }
 
   boolean inBlockingBody() {
@@ -285,7 +302,7 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
       errands = task;
     } else if (worker == null || (task.node() != Places.ANY && !servesNode(task.node()))) {
       graph.backlogs.add(task);
-    } else if (running != null && running.inBody) {
+    } else if (track != null || (running != null && running.inBody)) {
       worker.push(task, task.band);
     } else if (isAway(task) && (successor != null || worker.hasJobs(Pool.NORMAL))) {
       worker.handTo(task.home, task);

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The fixed order of a recording's tasks on this rank.
@@ -27,6 +28,8 @@ final class Schedule {
   /** The sum of {@link Activity#weight}. */
   private final long weight;
 
+  private final @Nullable Timetable timetable;
+
   private record Incoming(Arrivals.Expected expected, List<TaskNode> waiters) {}
 
   /** A task while its edges are collected. */
@@ -43,7 +46,7 @@ final class Schedule {
   }
 
   /** Takes over the waits of tasks, given in the order in which they were linked. */
-  Schedule(List<RecordedTask> tasks, List<Arrivals.Expected> arrivals) {
+  Schedule(OpenGraph graph, List<RecordedTask> tasks, List<Arrivals.Expected> arrivals) {
     this.tasks = tasks;
     List<Node> order = new ArrayList<>(tasks.size());
     Map<TaskNode, Node> nodes = HashMap.newHashMap(tasks.size());
@@ -75,6 +78,7 @@ final class Schedule {
             .map(n -> n.task)
             .toArray(RecordedTask[]::new);
     this.weight = tasks.stream().mapToLong(Activity::weight).sum();
+    this.timetable = Timetable.of(graph, tasks);
   }
 
   private static void forEachBinding(Node node, Consumer<Binding<?>> action) {
@@ -150,8 +154,19 @@ final class Schedule {
     }
   }
 
-  /** Starts a replay. No task of the graph may be unfinished. */
-  void start(RecordedGraph graph) {
+  /** Hears how long a replay took that has succeeded. */
+  void replayed(RecordedGraph graph, long elapsedNanos) {
+    if (timetable != null && !graph.replayIsWatched) {
+      timetable.replayed(graph.onTimetable, elapsedNanos, graph.engine.pool.workers());
+    }
+  }
+
+  /**
+   * Starts a replay. No task of the graph may be unfinished.
+   *
+   * @param allAtHand whether every parcel's contents are simply there, where plain tasks leave them
+   */
+  void start(RecordedGraph graph, boolean allAtHand) {
     Runner submitter = graph.submitter.runner;
     boolean watched = graph.watched;
     if (watched || graph.replayIsWatched) {
@@ -160,6 +175,11 @@ final class Schedule {
     }
     submitter.unfinished += weight;
     graph.activity.report(submitter);
+    graph.onTimetable = timetable != null && allAtHand && !watched && timetable.pays();
+    if (timetable != null && graph.onTimetable) {
+      timetable.start(submitter);
+      return;
+    }
     for (int i = 0; i < replicas.length; i++) {
       replicas[i].presetHolds(replicaHolds[i]);
     }

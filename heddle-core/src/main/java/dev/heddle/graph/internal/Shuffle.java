@@ -54,6 +54,7 @@ final class Shuffle {
       // A task of a space shares its sequence number with its creator.
       long dice = draw(task.isKeyed() ? ~arrival : task.sequence);
       if (!(task.body instanceof CheckedBody)) {
+        task.plain = false;
         task.body = new CheckedBody(checking, task, dice);
       }
       if (loose) {

@@ -16,6 +16,7 @@ final class Submitter {
 
   private final OpenGraph graph;
   final Runner runner;
+  private final Pace pace;
 
   /** How many tasks may be unfinished. It grows only where the graph could not go on otherwise. */
   private long window;
@@ -40,6 +41,7 @@ final class Submitter {
     this.graph = graph;
     this.runner = new Runner(graph, null);
     this.window = window;
+    this.pace = new Pace(graph, window);
   }
 
   long nextSequence() {
@@ -126,8 +128,11 @@ final class Submitter {
   }
 
   private void renewCredit() {
-    if (graph.activity.report(runner) >= window) {
+    long unfinished = graph.activity.report(runner);
+    if (unfinished >= window) {
       graph.waits.awaitRoom();
+    } else {
+      pace.keep(unfinished);
     }
     credit = Math.clamp(window - graph.activity.unfinished(), 1, MAX_CREDIT) - 1L;
   }

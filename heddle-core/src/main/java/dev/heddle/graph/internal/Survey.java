@@ -45,7 +45,7 @@ final class Survey {
     runners.add(graph.submitter.runner);
     all.forEach(
         (thread, runner) -> {
-          TaskNode task = runner.running;
+          TaskNode task = runner.current();
           if (runner.graph == graph) {
             runners.add(runner);
             if (task != null) {

@@ -85,6 +85,12 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
 
   boolean inBody;
 
+  /** Whether it is a user's task for a worker, with only plain bindings and nobody looking. */
+  boolean plain = true;
+
+  /** Whether it is on the {@link ShortPath}, where a body's reads go straight to the parcels. */
+  boolean readsInPlace;
+
   /** The worker whose cache is likely to have its data; see {@link Locality}. */
   short home = Places.ANY;
 
@@ -106,6 +112,7 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
   static TaskNode chore(OpenGraph graph, String name, Object key, long sequence) {
     TaskNode task = graph.newTask(name, key);
     task.chore = true;
+    task.plain = false;
     task.band = bandOf(Priority.HIGH);
     task.sequence = sequence;
     return task;
@@ -140,6 +147,7 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
       lastBinding.nextOfTask = binding;
     }
     lastBinding = binding;
+    plain &= binding.isPlain();
     return binding;
   }
 
@@ -186,6 +194,7 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
   private Offload offload() {
     if (offload == null) {
       offload = new Offload(this);
+      plain = false;
     }
     return offload;
   }
@@ -248,6 +257,7 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
   public Task blocking() {
     checkDescribing();
     extras().lane = Lane.BLOCKING;
+    plain = false;
     return this;
   }
 
@@ -377,7 +387,17 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
 
   /** Runs or skips the ready task, unless it has to be parked. */
   void execute(Runner runner) {
-    Execution.execute(runner, this);
+    if (!plain || !ShortPath.tryRun(runner, this)) {
+      Execution.execute(runner, this);
+    }
+  }
+
+  /** Ends a task that has succeeded on the {@link ShortPath}. */
+  void succeeded(Runner runner) {
+    runner.ran++;
+    ShortPath.release(runner, this);
+    finished(runner, null);
+    runner.finished(this);
   }
 
   /** Undoes what a run did to the task, so that it can run again. */
@@ -416,13 +436,6 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
   /** See {@link Binding#warm}. */
   void warm() {
     var _ = pending;
-  }
-
-  /** Starts on the last binding's cache misses while the list is walked from the first. */
-  void warmLastBinding() {
-    if (lastBinding != null) {
-      lastBinding.warm();
-    }
   }
 
   /** Ends one of the task's waits. */

@@ -11,9 +11,9 @@ import org.jspecify.annotations.Nullable;
  * One state of a parcel, or any other event that tasks wait for. It has two moments.
  *
  * <p><b>Produced.</b> A waiter takes the first free one of three fields, or else pushes itself on a
- * stack. The producer swaps a marker into each in turn until it finds one free, and wakes those
- * that it took out. The swaps release the contents and {@link #failure} to whoever sees a marker.
- * The fields save the producer a cache miss for each waiter, which a list would cost.
+ * stack. The producer puts a marker in each in turn until it finds one free, and wakes those that
+ * it took out. The markers release the contents and {@link #failure} to whoever sees a marker. The
+ * fields save the producer a cache miss for each waiter, which a list would cost.
  *
  * <p><b>Drained.</b> The submitter counts an ordinary version's readers (but see {@link
  * Chain#addReader}) privately, while each reader that finishes subtracts one from {@code holds},
@@ -128,9 +128,9 @@ class Version {
       runner.graph.failures.taint();
       failure = outcome;
     }
-    if (FIRST.getAndSet(this, PRODUCED) instanceof TaskNode one) {
-      if (SECOND.getAndSet(this, PRODUCED) instanceof TaskNode two) {
-        if (THIRD.getAndSet(this, PRODUCED) instanceof TaskNode three) {
+    if (closeFirst() instanceof TaskNode one) {
+      if (closeSecond() instanceof TaskNode two) {
+        if (closeThird() instanceof TaskNode three) {
           Waiter newest = (Waiter) (Object) MORE.getAndSet(this, PRODUCED);
           for (Waiter waiter = newest; waiter != null; waiter = waiter.older) {
             waiter.task.satisfy(runner);
@@ -141,6 +141,36 @@ class Version {
       }
       one.satisfy(runner);
     }
+  }
+
+  // A field that holds a task never changes again but here, so only a free one needs an atomic
+  // swap.
+
+  private @Nullable Object closeFirst() {
+    Object seen = first;
+    if (seen == null) {
+      return FIRST.getAndSet(this, PRODUCED);
+    }
+    FIRST.setRelease(this, PRODUCED);
+    return seen;
+  }
+
+  private @Nullable Object closeSecond() {
+    Object seen = second;
+    if (seen == null) {
+      return SECOND.getAndSet(this, PRODUCED);
+    }
+    SECOND.setRelease(this, PRODUCED);
+    return seen;
+  }
+
+  private @Nullable Object closeThird() {
+    Object seen = third;
+    if (seen == null) {
+      return THIRD.getAndSet(this, PRODUCED);
+    }
+    THIRD.setRelease(this, PRODUCED);
+    return seen;
   }
 
   /** Makes a task wait until {@code readers} have released, and returns the number of waits. */

@@ -36,6 +36,7 @@ sealed class WatchedTask extends TaskNode permits RecordedTask {
 
   WatchedTask(OpenGraph graph, String name, @Nullable Object key) {
     super(graph, name, key);
+    plain = false;
   }
 
   /** Finds out who is looking, and forgets an earlier run. */

@@ -14,6 +14,10 @@
  *       releases its inputs.
  * </ol>
  *
+ * <p>{@code Execution} takes those last steps for any task, and {@code ShortPath} for the usual
+ * one. A recording replaces the versions by counts ({@code Schedule}), and for very short tasks the
+ * counts by a fixed order ({@code Timetable}).
+ *
  * <p>{@code Activity} knows when nothing of a graph is queued or running. The waiting submitter
  * then decides, in {@code Waits}, whether the graph is done, needs a bound relaxed, or has stalled.
  * A {@code Survey} says what a graph is doing meanwhile. In checking mode, a {@code Shuffle} comes

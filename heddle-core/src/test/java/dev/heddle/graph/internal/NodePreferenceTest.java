@@ -49,6 +49,7 @@ class NodePreferenceTest {
               new BufferPool(2, 0, topology),
               places,
               4096,
+              ReplayOrder.AUTO,
               Duration.ZERO,
               OptionalInt.empty(),
               null);

@@ -70,7 +70,6 @@ class NullArgumentsTest {
         .filter(type -> !type.isAnnotationPresent(FunctionalInterface.class))
         .flatMap(type -> visible(type.getDeclaredMethods()).stream())
         .filter(method -> !method.getName().equals("blockTeams")) // Only in a collective.
-        .filter(method -> !method.getName().equals("task")) // A null key counts as none.
         .toList();
   }
 
