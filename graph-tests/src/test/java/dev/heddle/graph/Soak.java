@@ -23,7 +23,7 @@ import java.util.stream.Stream;
  */
 final class Soak {
   private static final String USAGE =
-      "usage: ./check --soak MINUTES [--seed N] [--kinds KIND,...] [--round KIND:SEED]";
+      "usage: ./check --soak MINUTES [--tasks N] [--seed N] [--kinds KIND,...] [--round KIND:SEED]";
   private static final Duration PATIENCE = Duration.ofSeconds(60);
   private static final Duration REPORT_PERIOD = Duration.ofSeconds(30);
   private static final int LOOKS_FOR_LEAKS = 40;
@@ -49,6 +49,7 @@ final class Soak {
     long seed = ThreadLocalRandom.current().nextLong(Long.MAX_VALUE);
     List<Kind> kinds = Stream.of(Kind.values()).filter(kind -> kind.share > 0).toList();
     SoakRound only = null;
+    long tasks = Long.MAX_VALUE;
     try {
       if (arguments.length % 2 == 0 || !arguments[0].matches("\\d{1,6}(\\.\\d+)?")) {
         throw new IllegalArgumentException("Give a number of minutes, and a value for each option");
@@ -57,6 +58,7 @@ final class Soak {
       for (int i = 1; i < arguments.length; i += 2) {
         String value = arguments[i + 1];
         switch (arguments[i]) {
+          case "--tasks" -> tasks = Long.parseLong(value);
           case "--seed" -> seed = Long.parseLong(value);
           case "--kinds" -> kinds = Stream.of(value.split(",", -1)).map(Kind::parse).toList();
           case "--round" -> only = SoakRound.parse(value);
@@ -72,7 +74,8 @@ final class Soak {
     SoakRound repeated = only;
     Function<Kind, SoakRound> rounds = only == null ? rounds(seed) : _ -> repeated;
     List<Kind> chosen = only == null ? kinds : List.of(only.kind());
-    exitAfter(() -> new Soak(PATIENCE).run(chosen, rounds, length));
+    long enough = tasks;
+    exitAfter(() -> new Soak(PATIENCE).run(chosen, rounds, length, enough));
   }
 
   interface Action {
@@ -100,8 +103,8 @@ final class Soak {
     return kind -> new SoakRound(kind, seeds.get(kind).nextLong(Long.MAX_VALUE));
   }
 
-  /** Runs two rounds of each kind, and then more until {@code length} has passed in all. */
-  private void run(List<Kind> wanted, Function<Kind, SoakRound> rounds, Duration length)
+  /** Runs two rounds of each kind, and then more until the time or the tasks are reached. */
+  private void run(List<Kind> wanted, Function<Kind, SoakRound> rounds, Duration length, long tasks)
       throws Exception {
     long start = System.nanoTime();
     List<Kind> kinds = new ArrayList<>();
@@ -122,7 +125,7 @@ final class Soak {
       }
     }
     long reports = 0;
-    for (Duration spent = since(start); spent.compareTo(length) < 0; spent = since(start)) {
+    for (Duration spent = since(start); spent.compareTo(length) < 0 && total(SoakTally.TASKS) < tasks; spent = since(start)) {
       if (spent.dividedBy(REPORT_PERIOD) > reports) {
         reports = spent.dividedBy(REPORT_PERIOD);
         System.out.printf("%d s: %,d tasks%n", spent.toSeconds(), total(SoakTally.TASKS));

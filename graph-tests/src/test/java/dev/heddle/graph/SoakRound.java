@@ -11,6 +11,7 @@ import dev.heddle.testkit.ChildJvm;
 import dev.heddle.testkit.MpiLauncher;
 import dev.heddle.testkit.Seccomp;
 import dev.heddle.testkit.device.CudaStandIn;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.SplittableRandom;
@@ -25,19 +26,22 @@ record SoakRound(SoakRound.Kind kind, long seed) {
   /** What the pool maps for a chunk, with room to align it, where pages have 4 KiB. */
   private static final int CHUNK_MAPPING_BYTES = (4 << 20) - 4096;
 
+  private static final Path TRACE_FILE = Path.of("target", "soak-trace.json");
+
   enum Kind {
-    THREADS(40, 4, 16, 1200),
-    RANKS(15, 2, 8, 300),
-    CUDA(8, 3, 4, 200),
-    OPENCL(8, 2, 4, 200),
-    OPENCL_RANKS(4, 1, 3, 150),
+    THREADS(12, 4, 12, 400),
+    LONG(50, 4, 40, 4000),
+    RANKS(12, 2, 8, 300),
+    CUDA(5, 3, 4, 200),
+    OPENCL(4, 2, 4, 200),
+    OPENCL_RANKS(2, 1, 3, 150),
     /** Starts a job whose processes run rounds of {@link #MPI_RANK}. */
-    MPI(15, 0, 0, 0),
+    MPI(9, 0, 0, 0),
     MPI_RANK(0, 2, 10, 300),
-    CYCLES(3, 100, 0, 8),
-    RANK_CYCLES(3, 20, 0, 8),
-    CUDA_CYCLES(2, 10, 0, 8),
-    OPENCL_CYCLES(2, 5, 0, 8);
+    CYCLES(2, 100, 0, 8),
+    RANK_CYCLES(2, 20, 0, 8),
+    CUDA_CYCLES(1, 10, 0, 8),
+    OPENCL_CYCLES(1, 5, 0, 8);
 
     /** Its part of the time. */
     final int share;
@@ -125,6 +129,9 @@ record SoakRound(SoakRound.Kind kind, long seed) {
       options.memoryLimit(logUniform(random, 512, 64 << 10));
     } else if (memory == Memory.EXHAUSTED) {
       Seccomp.refuseMappings(CHUNK_MAPPING_BYTES);
+    }
+    if (kind.mostTrials == 0 && random.nextInt(8) == 0) {
+      options.trace(TRACE_FILE);
     }
     int ranks =
         switch (kind) {
