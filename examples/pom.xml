@@ -12,6 +12,7 @@
 
   <properties>
     <arrow.version>19.0.0</arrow.version>
+    <twelvemonkeys.version>3.15.0</twelvemonkeys.version>
     <!-- Arrow reaches into the JDK's buffers and uses sun.misc.Unsafe. -->
     <test.jvm.flags>--add-opens=java.base/java.nio=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</test.jvm.flags>
   </properties>
@@ -31,6 +32,22 @@
       <artifactId>arrow-memory-unsafe</artifactId>
       <version>${arrow.version}</version>
       <scope>runtime</scope>
+    </dependency>
+    <!-- The JDK's own TIFF plug-in reads neither BigTIFF nor 16-bit data with a predictor. -->
+    <dependency>
+      <groupId>com.twelvemonkeys.imageio</groupId>
+      <artifactId>imageio-tiff</artifactId>
+      <version>${twelvemonkeys.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.twelvemonkeys.imageio</groupId>
+      <artifactId>imageio-metadata</artifactId>
+      <version>${twelvemonkeys.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>info.picocli</groupId>
+      <artifactId>picocli</artifactId>
+      <version>4.7.7</version>
     </dependency>
     <!-- Arrow's class files carry these annotations, and the compiler warns if they are absent. -->
     <dependency>
@@ -66,5 +83,42 @@
       <groupId>dev.heddle</groupId>
       <artifactId>heddle-testkit-device</artifactId>
     </dependency>
+    <dependency>
+      <groupId>net.imagej</groupId>
+      <artifactId>ij</artifactId>
+      <version>1.54p</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
+
+  <build>
+    <finalName>${project.artifactId}</finalName>
+  </build>
+
+  <profiles>
+    <!-- Gathers the jars that examples/run puts on the class path. -->
+    <profile>
+      <id>run-examples</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <version>3.11.0</version>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>copy-dependencies</goal>
+                </goals>
+                <configuration>
+                  <includeScope>runtime</includeScope>
+                  <outputDirectory>${maven.multiModuleProjectDirectory}/target/examples/lib</outputDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>
