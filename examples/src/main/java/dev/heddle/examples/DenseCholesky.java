@@ -145,13 +145,13 @@ public final class DenseCholesky {
 
   /** Factors the matrix min(i, j) + 1, whose factor is all ones. */
   public static void main(String[] args) {
-    int order = 1024;
+    int order = 512;
     double[] ordered = new double[order * order];
     Arrays.setAll(ordered, at -> Math.min(at / order, at % order) + 1);
     double[] spaces = ordered.clone();
     try (Heddle heddle = Heddle.start()) {
-      factor(heddle, ordered, order, 128, DenseCholesky::asOrderedTasks);
-      factor(heddle, spaces, order, 128, DenseCholesky::asTaskSpaces);
+      factor(heddle, ordered, order, 64, DenseCholesky::asOrderedTasks);
+      factor(heddle, spaces, order, 64, DenseCholesky::asTaskSpaces);
     }
     System.out.println("The last entry of L is " + ordered[ordered.length - 1]);
     System.out.println("Both styles give the same bits: " + Arrays.equals(ordered, spaces));

@@ -142,11 +142,11 @@ public final class DeviceStencil {
 
   /** Starts with all the heat in one point. It spreads, and none is lost. */
   public static void main(String[] args) {
-    int side = 64;
+    int side = 32;
     double[] cube = new double[side * side * side];
     cube[0] = 1000;
     try (Heddle heddle = Heddle.start()) {
-      diffuse(heddle, cube, side, 8, 50);
+      diffuse(heddle, cube, side, 4, 50);
       if (heddle.rank() == 0) {
         System.out.printf(
             "Devices: %d. The hottest point has %s of the %.3f in the cube%n",

@@ -60,7 +60,6 @@ public final class InferenceServer {
         }
         in = out;
       }
-      graph.await();
       double[] answer = new double[WIDTH];
       graph.get(in, MemorySegment.ofArray(answer));
       return Optional.of(answer);

@@ -7,11 +7,13 @@ import static dev.heddle.graph.Use.write;
 import dev.heddle.Heddle;
 import dev.heddle.cluster.Owners;
 import dev.heddle.copy.Box;
+import dev.heddle.copy.CopyPlan;
 import dev.heddle.copy.Layout;
 import dev.heddle.data.Parcel;
 import dev.heddle.data.TiledArray;
 import dev.heddle.graph.Access;
 import dev.heddle.graph.Graph;
+import dev.heddle.graph.Task;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
@@ -37,13 +39,11 @@ public final class Jacobi {
       do {
         graph.set(residual, 0.0);
         for (Box tile : current.boxes()) {
-          graph
-              .task("relax", tile)
-              .run(
-                  read(current, tile.grow(1)).access(),
-                  write(next.at(tile)).access(),
-                  reduce(residual, Math::max).access(),
-                  (halo, out, change) -> change.set(relax(halo, out, interior)));
+          Task task = graph.task("relax", tile);
+          var halo = task.use(read(current, tile.grow(1)));
+          var out = task.use(write(next.at(tile)));
+          var change = task.use(reduce(residual, Math::max));
+          task.run(() -> change.set(relax(halo, out, interior)));
         }
         TiledArray swept = next;
         next = current;
@@ -51,7 +51,6 @@ public final class Jacobi {
         sweeps++;
       } while (graph.get(residual) > tolerance);
 
-      graph.await();
       graph.get(current, MemorySegment.ofArray(plate));
       return sweeps;
     }
@@ -63,34 +62,30 @@ public final class Jacobi {
     var after = out.layout().field(0).asDouble();
     MemorySegment u = halo.get();
     Box tile = out.layout().bounds();
+    if (!interior.contains(tile)) {
+      CopyPlan.of(halo.layout(), out.layout()).run(u, out.get()); // keeps the rim
+    }
+    Box free = tile.intersect(interior);
     double largest = 0;
-    for (long i = tile.lower(0); i < tile.upper(0); i++) {
-      for (long j = tile.lower(1); j < tile.upper(1); j++) {
-        double value = before.get(u, i, j);
-        if (within(interior, 0, i) && within(interior, 1, j)) {
-          double vertical = before.get(u, i - 1, j) + before.get(u, i + 1, j);
-          double horizontal = before.get(u, i, j - 1) + before.get(u, i, j + 1);
-          double mean = (vertical + horizontal) / 4;
-          largest = Math.max(largest, Math.abs(mean - value));
-          value = mean;
-        }
-        after.set(out.get(), i, j, value);
+    for (long i = free.lower(0); i < free.upper(0); i++) {
+      for (long j = free.lower(1); j < free.upper(1); j++) {
+        double vertical = before.get(u, i - 1, j) + before.get(u, i + 1, j);
+        double horizontal = before.get(u, i, j - 1) + before.get(u, i, j + 1);
+        double mean = (vertical + horizontal) / 4;
+        largest = Math.max(largest, Math.abs(mean - before.get(u, i, j)));
+        after.set(out.get(), i, j, mean);
       }
     }
     return largest;
   }
 
-  private static boolean within(Box box, int axis, long coordinate) {
-    return box.lower(axis) <= coordinate && coordinate < box.upper(axis);
-  }
-
   /** Holds one edge at 100 degrees and the others at 0, so that the centre tends to 25. */
   public static void main(String[] args) {
-    int side = 33;
+    int side = 17;
     double[] plate = new double[side * side];
     Arrays.fill(plate, 0, side, 100);
     try (Heddle heddle = Heddle.start()) {
-      int sweeps = solve(heddle, plate, side, 9, 1e-3);
+      int sweeps = solve(heddle, plate, side, 6, 1e-2);
       if (heddle.rank() == 0) {
         System.out.printf("After %d sweeps the centre is at %s%n", sweeps, plate[plate.length / 2]);
       }

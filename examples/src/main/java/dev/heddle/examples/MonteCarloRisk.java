@@ -7,6 +7,7 @@ import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 import dev.heddle.Heddle;
 import dev.heddle.cluster.Owners;
 import dev.heddle.copy.Layout;
+import dev.heddle.copy.Reduction;
 import dev.heddle.graph.Graph;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
@@ -46,10 +47,9 @@ public final class MonteCarloRisk {
             .task("price", trade)
             .run(
                 read(market.at(trade.asset)),
-                reduce(total, MonteCarloRisk::add),
+                reduce(total, Reduction.SUM),
                 (price, payoff) -> price(trade, price, payoff));
       }
-      graph.await();
       return graph.get(total).toArray(JAVA_DOUBLE);
     }
   }
@@ -58,13 +58,6 @@ public final class MonteCarloRisk {
     for (long at = 0; at < prices.byteSize(); at += Double.BYTES) {
       payoffs.set(JAVA_DOUBLE, at, trade.payoff(prices.get(JAVA_DOUBLE, at)));
     }
-  }
-
-  private static MemorySegment add(MemorySegment sum, MemorySegment more) {
-    for (long at = 0; at < sum.byteSize(); at += Double.BYTES) {
-      sum.set(JAVA_DOUBLE, at, sum.get(JAVA_DOUBLE, at) + more.get(JAVA_DOUBLE, at));
-    }
-    return sum;
   }
 
   static List<Trade> randomBook(Random random, int trades) {
@@ -91,8 +84,8 @@ public final class MonteCarloRisk {
   /** Prints the same figures for several numbers of workers. */
   public static void main(String[] args) {
     var random = new Random(1);
-    List<Trade> book = randomBook(random, 10_000);
-    double[][] prices = randomPrices(random, 2000);
+    List<Trade> book = randomBook(random, 1000);
+    double[][] prices = randomPrices(random, 1000);
     for (int workers : List.of(1, 2, 4)) {
       try (Heddle heddle = Heddle.builder().threads(workers).start()) {
         double[] payoffs = payoffs(heddle, book, prices);
