@@ -5,7 +5,7 @@ import dev.heddle.data.Parcel;
 import dev.heddle.device.DeviceStream;
 import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
-import dev.heddle.graph.internal.TaskNode;
+import dev.heddle.graph.internal.Description;
 import dev.heddle.machine.Place;
 import java.util.List;
 import java.util.Objects;
@@ -21,7 +21,7 @@ import java.util.concurrent.CompletionStage;
  * If it throws, its outputs fail, the tasks that read them are skipped, and the graph's wait throws
  * a {@link TaskFailedException}.
  */
-public sealed interface Task permits TaskNode {
+public sealed interface Task permits Description {
   /**
    * Declares a use of data, and returns the handle through which the body reaches it.
    *

@@ -3,7 +3,6 @@ package dev.heddle.graph.internal;
 import dev.heddle.copy.CopyPlan;
 import dev.heddle.data.Parcel;
 import dev.heddle.data.TiledArray;
-import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
@@ -20,7 +19,6 @@ import dev.heddle.graph.TaskSpace;
 import dev.heddle.queue.internal.Worker;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
-import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -71,7 +69,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   /** The wrapped parcels that devices have used since the last wait for everything. */
   final Set<NativeSlot> wrappedOnDevices = ConcurrentHashMap.newKeySet();
 
-  private final Transfers transfers = new Transfers(this);
+  final Transfers transfers = new Transfers(this);
 
   /** A {@link System#nanoTime}, or {@link Long#MAX_VALUE} for none. Set with {@link #timeout}. */
   long deadlineNanos;
@@ -82,12 +80,12 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   private @Nullable Future<?> alarm;
 
   /** Makes the exception that says why the graph ended; set once, under the activity's monitor. */
-  private volatile @Nullable Supplier<GraphException> ending;
+  volatile @Nullable Supplier<GraphException> ending;
 
   /** The submitter; null after {@link #future}, when whoever holds {@link #turn} stands in. */
   private volatile @Nullable Thread owner = Thread.currentThread();
 
-  private final ReentrantLock turn = new ReentrantLock();
+  final ReentrantLock turn = new ReentrantLock();
 
   // Belong to the submitter.
 
@@ -97,11 +95,11 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   /** Set when everything has finished; a recording clears it when it starts more. */
   boolean settled;
 
-  private boolean lastWaitThrew;
-  private boolean closed;
+  boolean lastWaitThrew;
+  boolean closed;
 
   /** Whether the ranks have had the wait that {@link #future} stands for. */
-  private volatile boolean finishedForGood;
+  volatile boolean finishedForGood;
 
   OpenGraph(Engine engine, @Nullable Duration timeout, @Nullable Cluster cluster) {
     super(engine.memory, false);
@@ -245,7 +243,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
         });
   }
 
-  private void finishAll() {
+  void finishAll() {
     if (finishedForGood) {
       return;
     }
@@ -474,115 +472,14 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   @Override
   public void close() {
     checkMayClose();
-    boolean ownedAndWell = owner != null && !hasEnded();
-    Supplier<GraphException> endedEarly = ending;
-    RuntimeException parted = exchange == null ? null : closeWithOtherRanks(exchange);
-    end(OpenGraph::closedEarly);
-    awaitStillness();
-    watch.endProgress();
-    turn.lock();
-    try {
-      if (!closed) {
-        closed = true;
-        activity.report(submitter.runner);
-        watch.close(endedEarly);
-        try (Release _ = this::release) {
-          if (ownedAndWell && !lastWaitThrew) {
-            if (parted != null) {
-              throw parted;
-            }
-            checkNothingForgotten();
-          }
-        }
-      }
-    } finally {
-      turn.unlock();
-    }
+    Closing.close(this);
   }
 
-  private static GraphException closedEarly() {
-    return new GraphCancelledException("The graph was closed before it finished");
-  }
-
-  /**
-   * Waits for all ranks to close, unless this one is plainly giving up, and returns why they did
-   * not.
-   */
-  private @Nullable RuntimeException closeWithOtherRanks(Exchange ranks) {
-    if (Engine.callerMustNotWait()) {
-      return null;
-    } else if (finishedForGood) {
-      turn.lock();
-    } else if (!turn.tryLock()) {
-      return null;
-    }
-    try {
-      if (!hasEnded() && !submitter.unawaited) {
-        if (ranks.router.unsettled && !lastWaitThrew && !isBetweenReplays()) {
-          // On one rank the last get would have waited for the readers of earlier versions too.
-          finishAll();
-        }
-        ranks.beginClosing();
-        waits.awaitAllRanksClosing();
-        ranks.router.confirmMoves();
-        var _ = endHere(OpenGraph::closedEarly);
-      }
-      return null;
-    } catch (GraphCancelledException | GraphTimeoutException late) {
-      // These are no news to a graph that is closing, on one rank or on several.
-      return null;
-    } catch (GraphException | IllegalStateException parted) {
-      return parted;
-    } finally {
-      turn.unlock();
-    }
-  }
-
-  private void checkNothingForgotten() {
-    submitter.checkAllSubmitted();
-    failures.report(true);
-    if (submitter.unawaited
-        || submitter.hasRoots()
-        || activity.unfinishedOfUser() > 0
-        || parcels.leavesSharedUnfinished()) {
-      throw new IllegalStateException(
-          "The graph was closed without waiting for its tasks, so they were cancelled: call await");
-    }
-    if (exchange != null && exchange.router.unsettled) {
-      // The graph was cut short while closing, and claims may still be on their way.
-      return;
-    }
-    List<String> unread =
-        parcels.liveCells().stream()
-            .filter(OnceCell::lacksReaders)
-            .map(OnceCell::describeCount)
-            .toList();
-    if (!unread.isEmpty()) {
-      throw new IllegalStateException(
-          "Once parcels had too few readers:" + Diagnosis.list(unread, unread.size()));
-    }
-  }
-
-  /** Lets a failure of {@link #release} join an earlier one, and not replace it. */
-  private interface Release extends AutoCloseable {
-    @Override
-    void close();
-  }
-
-  private void release() {
+  /** Frees the graph's own data and its timer, for {@link Closing}. */
+  final void closeScope() {
     if (alarm != null) {
       alarm.cancel(false);
     }
-    memoryQueue.clear();
-    outside.abandonStages();
-    Failures lost = new Failures(Places.ANY);
-    memory().whileOpen(() -> transfers.handBackWrapped(lost));
-    parcels.close(() -> new Failure("(unfinished)", null, -1, whyEnded()));
     super.close();
-    if (exchange != null) {
-      exchange.close();
-    }
-    engine.closed(this);
-    lost.report(true);
   }
 }

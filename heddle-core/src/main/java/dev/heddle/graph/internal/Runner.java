@@ -145,46 +145,38 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
 
   /** Like {@link #work}, for a task that has kept its attachment and needs only a last step. */
   static void resume(OpenGraph graph, Worker worker, Consumer<Runner> lastStep) {
-    Runner runner = new Runner(graph, worker);
-    ThreadState thread = THREAD.get();
-    Runner outer = thread.runner;
-    thread.runner = runner;
-    try {
-      lastStep.accept(runner);
-      runner.runErrands();
-      TaskNode next = runner.successor;
-      runner.successor = null;
-      if (next != null) {
-        runner.loop(next, worker, false, thread.awaited);
-      }
-    } catch (Throwable unexpected) {
-      graph.broke(unexpected);
-    } finally {
-      thread.runner = outer;
-      graph.activity.detach(runner);
-    }
+    new Runner(graph, worker).step(lastStep, true);
   }
 
   /** Takes a brief step for news from another rank, on any thread, and queues what follows. */
   static void react(OpenGraph graph, Consumer<Runner> step) {
-    Worker worker = graph.engine.pool.currentWorker();
-    Runner runner = new Runner(graph, worker);
+    Runner runner = new Runner(graph, graph.engine.pool.currentWorker());
+    graph.activity.attach();
+    runner.step(step, false);
+  }
+
+  /** Takes a step, runs or queues its successor, and detaches. */
+  private void step(Consumer<Runner> step, boolean goOn) {
     ThreadState thread = THREAD.get();
     Runner outer = thread.runner;
-    thread.runner = runner;
-    graph.activity.attach();
+    thread.runner = this;
     try {
-      step.accept(runner);
-      runner.runErrands();
-      TaskNode next = runner.successor;
-      if (worker != null && next != null) {
-        worker.push(next, next.band);
+      step.accept(this);
+      runErrands();
+      TaskNode next = successor;
+      successor = null;
+      if (next != null && worker != null) {
+        if (goOn) {
+          loop(next, worker, false, thread.awaited);
+        } else {
+          worker.push(next, next.band);
+        }
       }
     } catch (Throwable unexpected) {
       graph.broke(unexpected);
     } finally {
       thread.runner = outer;
-      graph.activity.detach(runner);
+      graph.activity.detach(this);
     }
   }
 

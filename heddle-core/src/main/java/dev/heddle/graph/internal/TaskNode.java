@@ -1,39 +1,28 @@
 package dev.heddle.graph.internal;
 
-import dev.heddle.cluster.Team;
-import dev.heddle.data.Parcel;
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.Places;
-import dev.heddle.data.internal.Slot;
-import dev.heddle.device.Grid;
-import dev.heddle.device.Kernel;
-import dev.heddle.graph.Access;
 import dev.heddle.graph.Priority;
-import dev.heddle.graph.Task;
-import dev.heddle.graph.Use;
 import dev.heddle.machine.Place;
 import dev.heddle.queue.internal.Handles;
 import dev.heddle.queue.internal.Job;
-import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Worker;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A task: its description, and the count of what it waits for. One thread owns it at a time: its
- * author until it is linked, and then whoever ends its last wait or takes it from a queue.
+ * A task: its {@link Description}, and the count of what it waits for. One thread owns it at a
+ * time: its author until it is linked, and then whoever ends its last wait or takes it from a
+ * queue.
  */
-public sealed class TaskNode implements Task, Job permits WatchedTask {
+public sealed class TaskNode extends Description implements Job permits WatchedTask {
   private static final VarHandle PENDING =
       Handles.field(MethodHandles.lookup(), "pending", int.class);
   private static final VarHandle COMPLETION =
       Handles.field(MethodHandles.lookup(), "completion", Version.class);
-  private static final Body NOTHING = () -> {};
 
   /** Smaller buffers than this share of the memory limit are covered by the usual reserve. */
   private static final int LARGE_BUFFERS_PER_LIMIT = 1024;
@@ -48,31 +37,11 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
     ERRAND
   }
 
-  final OpenGraph graph;
-  final String name;
-  final @Nullable Object key;
-
-  /** The thread that is describing the task; null once it is submitted or refused. */
-  private @Nullable Thread author = Thread.currentThread();
-
-  /** Null for an ordered task. */
-  @Nullable KeyedTasks<?> space;
-
   /** Whether the engine made the task for itself. */
   boolean chore;
 
   /** Submission order; a task that another creates inherits its number. */
   long sequence;
-
-  boolean submitted;
-  byte band = Pool.NORMAL;
-  private @Nullable Extras extras;
-  @Nullable Offload offload;
-
-  Body body = NOTHING;
-  @Nullable Body then;
-  @Nullable Binding<?> bindings;
-  private @Nullable Binding<?> lastBinding;
 
   /**
    * The waits left. Each wait that ends subtracts one, and linking adds the total when it is over,
@@ -85,9 +54,6 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
 
   boolean inBody;
 
-  /** Whether it is a user's task for a worker, with only plain bindings and nobody looking. */
-  boolean plain = true;
-
   /** Whether it is on the {@link ShortPath}, where a body's reads go straight to the parcels. */
   boolean readsInPlace;
 
@@ -98,9 +64,7 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
   @Nullable TaskNode nextQueued;
 
   TaskNode(OpenGraph graph, String name, @Nullable Object key) {
-    this.graph = graph;
-    this.name = name;
-    this.key = key;
+    super(graph, name, key);
   }
 
   /** Starts a task of the engine's own, which is in no way to be kept waiting. */
@@ -128,201 +92,6 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
   /** Links a chore without checks or waiting, which is safe in the middle of linking a task. */
   void submitChore() {
     link(graph.submitter.runner);
-  }
-
-  @Override
-  public <T> Access<T> use(Use<T> use) {
-    checkDescribing();
-    try {
-      return add(((Declaration<T>) use).bind(this));
-    } catch (RuntimeException e) {
-      throw refuse(e);
-    }
-  }
-
-  <B extends Binding<?>> B add(B binding) {
-    if (lastBinding == null) {
-      bindings = binding;
-    } else {
-      lastBinding.nextOfTask = binding;
-    }
-    lastBinding = binding;
-    plain &= binding.isPlain();
-    return binding;
-  }
-
-  /** Adds a read of a parcel that leaves it unopened. */
-  <T> Input<T> dependOn(Parcel<T> parcel) {
-    Input<T> input = Input.of(this, Slot.of(parcel));
-    input.opens = false;
-    return add(input);
-  }
-
-  @Override
-  public Task at(Place where) {
-    return describe(
-        () -> {
-          extras().place = graph.engine.places.within(where);
-          extras().rank = where.rankId().orElse(rank());
-        });
-  }
-
-  @Override
-  public Task kernel(Kernel kernel, Grid grid, Object... arguments) {
-    return describe(() -> offload().setKernel(kernel, grid, arguments));
-  }
-
-  @Override
-  public Task launch(Launch enqueue) {
-    return describe(() -> offload().setLaunch(enqueue));
-  }
-
-  @Override
-  public Task resident() {
-    return describe(() -> offload().resident = true);
-  }
-
-  @Override
-  public Task blockTeams(List<Team> teams) {
-    return describe(() -> Member.of(this).setBlockTeams(teams));
-  }
-
-  @Nullable Member member() {
-    return extras == null ? null : extras.member;
-  }
-
-  private Offload offload() {
-    if (offload == null) {
-      offload = new Offload(this);
-      plain = false;
-    }
-    return offload;
-  }
-
-  boolean isOnDevice() {
-    return offload != null && offload.isOnDevice();
-  }
-
-  @Override
-  public Task run() {
-    checkDescribing();
-    if (offload == null) {
-      throw refuse(
-          new IllegalStateException(this + " has no kernel or launch, so run needs a body"));
-    }
-    return submit();
-  }
-
-  @Override
-  public Task priority(Priority priority) {
-    checkDescribing();
-    band = bandOf(priority);
-    return this;
-  }
-
-  private static byte bandOf(Priority priority) {
-    return switch (priority) {
-      case URGENT -> Pool.NORMAL - 2;
-      case HIGH -> Pool.NORMAL - 1;
-      case NORMAL -> Pool.NORMAL;
-      case LOW -> Pool.NORMAL + 1;
-    };
-  }
-
-  @Override
-  public Task after(Task earlier) {
-    return describe(
-        () -> {
-          TaskNode other = (TaskNode) earlier;
-          if (other.graph != graph || other.isKeyed() || !other.submitted) {
-            throw new IllegalArgumentException(
-                "%s cannot run after %s, which is not a submitted ordered task of the same graph"
-                    .formatted(this, other));
-          }
-          add(new Event.AfterTask(this, other));
-        });
-  }
-
-  @Override
-  public Task after(Parcel<?> parcel) {
-    return describe(() -> dependOn(parcel));
-  }
-
-  @Override
-  public Task after(CompletionStage<?> stage) {
-    return describe(() -> add(new Event.AfterStage(this, Objects.requireNonNull(stage, "stage"))));
-  }
-
-  @Override
-  public Task blocking() {
-    checkDescribing();
-    extras().lane = Lane.BLOCKING;
-    plain = false;
-    return this;
-  }
-
-  @Override
-  public Task then(Body action) {
-    checkDescribing();
-    if (then != null) {
-      throw refuse(new IllegalStateException(this + " already has an action to follow it"));
-    }
-    then = Objects.requireNonNull(action, "action");
-    return this;
-  }
-
-  @Override
-  public boolean cancelled() {
-    return graph.hasEnded();
-  }
-
-  @Override
-  public Task run(Body work) {
-    checkDescribing();
-    body = Objects.requireNonNull(work, "body");
-    if (offload != null) {
-      offload.hasHostBody = true;
-    }
-    return submit();
-  }
-
-  private Task submit() {
-    author = null;
-    if (isKeyed()) {
-      // Its space links it when the definition has returned, so one that throws leaves no task.
-      submitted = true;
-    } else if (member() != null) {
-      Member.of(this).described = true;
-    } else {
-      graph.submitter.submit(this);
-    }
-    return this;
-  }
-
-  private Task describe(Runnable change) {
-    checkDescribing();
-    try {
-      change.run();
-      return this;
-    } catch (RuntimeException e) {
-      throw refuse(e);
-    }
-  }
-
-  private void checkDescribing() {
-    if (author != Thread.currentThread()) {
-      throw author == null
-          ? new IllegalStateException(this + " has already been submitted or refused")
-          : new WrongThreadException(this + " is being described by " + author);
-    }
-  }
-
-  private RuntimeException refuse(RuntimeException reason) {
-    author = null;
-    if (!isKeyed()) {
-      graph.submitter.described(this);
-    }
-    return reason;
   }
 
   /** Throws if any binding refuses the task. */
@@ -450,17 +219,6 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
     return extras == null || extras.passGates();
   }
 
-  Extras extras() {
-    if (extras == null) {
-      extras = new Extras();
-    }
-    return extras;
-  }
-
-  boolean isKeyed() {
-    return space != null;
-  }
-
   Lane lane() {
     return extras == null ? Lane.WORKER : extras.lane;
   }
@@ -577,10 +335,5 @@ public sealed class TaskNode implements Task, Job permits WatchedTask {
   @Override
   public void run(Worker worker) {
     Runner.work(this, worker, false);
-  }
-
-  @Override
-  public String toString() {
-    return key == null ? name : name + "[" + key + "]";
   }
 }
