@@ -43,6 +43,8 @@
     <maven.deploy.skip>${heddle.unpublished}</maven.deploy.skip>
     <!-- True in the full check: a test whose component is missing fails instead of skipping. -->
     <heddle.test.require-all>false</heddle.test.require-all>
+    <!-- Most tests end before the optimising compiler pays off, and take half the CPU time without it. -->
+    <test.jvm.tuning>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</test.jvm.tuning>
     <!-- Set by modules that use the Vector API. -->
     <test.jvm.flags />
     <errorprone.flags>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.*</errorprone.flags>
@@ -147,7 +149,7 @@
         <version>3.6.1</version>
         <configuration>
           <useModulePath>false</useModulePath>
-          <argLine>--enable-native-access=ALL-UNNAMED ${test.jvm.flags}</argLine>
+          <argLine>--enable-native-access=ALL-UNNAMED ${test.jvm.tuning} ${test.jvm.flags}</argLine>
           <systemPropertyVariables>
             <heddle.test.root>${maven.multiModuleProjectDirectory}</heddle.test.root>
             <heddle.test.require-all>${heddle.test.require-all}</heddle.test.require-all>

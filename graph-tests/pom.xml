@@ -48,4 +48,14 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Some races show only in optimised code, so the full check runs the JVM as users do. -->
+    <profile>
+      <id>full</id>
+      <properties>
+        <test.jvm.tuning />
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -14,6 +14,8 @@
   <properties>
     <heddle.unpublished>false</heddle.unpublished>
     <test.jvm.flags>--add-modules jdk.incubator.vector</test.jvm.flags>
+    <!-- The Vector API needs the optimising compiler. -->
+    <test.jvm.tuning />
   </properties>
 
   <dependencies>

@@ -32,4 +32,14 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <!-- Some races show only in optimised code, so the full check runs the JVM as users do. -->
+    <profile>
+      <id>full</id>
+      <properties>
+        <test.jvm.tuning />
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Follows docs/install.md as a new user would: clones the project, installs it into an empty Maven
 # repository, and builds and runs the projects in install-check on the class and the module path.
+# Then checks the bundle that the clone makes.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck source=scripts/toolchain.sh
@@ -10,7 +11,6 @@ find_maven
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-export LC_ALL=C
 
 fail() {
   echo "Using Heddle from outside failed: $1" >&2
@@ -71,15 +71,15 @@ check_artifacts() {
   version=${version%/}
   from_manual "<version>$version</version>" >/dev/null
   from_manual "dev.heddle:heddle-bom:$version" >/dev/null
-  find repository/dev/heddle -name '*.jar' -o -name '*.pom' | sed 's#.*/##' | sort |
+  find repository/dev/heddle -name '*.jar' -o -name '*.pom' | sed 's#.*/##' | LC_ALL=C sort |
     expect_lines 'the installed files' "$(printf '%s\n' "heddle-bom-$version.pom" \
       heddle-{cli,core,cuda,linalg,mpi,opencl}-"$version"{-javadoc.jar,-sources.jar,.jar,.pom})"
   for module in cli core cuda linalg mpi opencl; do
     jar=repository/dev/heddle/heddle-$module/$version/heddle-$module-$version
     "$JAVA_HOME/bin/jar" --list --file "$jar-javadoc.jar" |
-      sed -n "s#^dev.heddle.$module/\(.*\)/package-summary.html#\1#p" | tr / . | sort | paste -s -d ' ' |
+      sed -n "s#^dev.heddle.$module/\(.*\)/package-summary.html#\1#p" | tr / . | LC_ALL=C sort | paste -s -d ' ' |
       expect_lines "the packages in the Javadoc of heddle-$module" "$(
-        "$JAVA_HOME/bin/jar" --describe-module --file "$jar.jar" | sed -n 's/^exports //p' | sort | paste -s -d ' '
+        "$JAVA_HOME/bin/jar" --describe-module --file "$jar.jar" | sed -n 's/^exports //p' | LC_ALL=C sort | paste -s -d ' '
       )"
   done
 }
@@ -87,13 +87,13 @@ check_artifacts() {
 build_the_users() {
   cp -R heddle/install-check module-path
   cp -R heddle/install-check class-path
-  rm -rf heddle class-path/*/src/main/java/module-info.java
+  rm class-path/*/src/main/java/module-info.java
   export MAVEN_OPTS="${MAVEN_OPTS:-} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
   build module-path compile
   build class-path compile
-  find class-path/core-alone/target/dependency -type f | sed 's#.*/##' | sort |
+  find class-path/core-alone/target/dependency -type f | sed 's#.*/##' | LC_ALL=C sort |
     expect_lines 'what core brings' "$(printf '%s.jar\n' heddle-core jctools-core-jdk11 jctools-core jspecify)"
-  find class-path/all-modules/target/dependency -type f ! -name 'heddle-*' | sed 's#.*/##' | sort |
+  find class-path/all-modules/target/dependency -type f ! -name 'heddle-*' | sed 's#.*/##' | LC_ALL=C sort |
     expect_lines 'what all modules bring' "$(printf '%s.jar\n' jackson-core jctools-core-jdk11 jctools-core jspecify picocli)"
 }
 
@@ -142,3 +142,6 @@ run_the_users --enable-native-access=dev.heddle.core "$named"
 expect '"n" *: *100\b' "$JAVA_HOME/bin/java" "$named" --module-path module-path/all-modules/target/dependency \
   --module "$(from_manual dev.heddle.cli/dev.heddle.cli.Main)" solve poisson2d:10 --json
 echo "Heddle installs from a clone, and runs on the class path and the module path."
+
+printf '%s\n' --global-settings=../settings.xml -Dmaven.repo.local=../repository >>heddle/.mvn/maven.config
+heddle/scripts/check-bundle.sh

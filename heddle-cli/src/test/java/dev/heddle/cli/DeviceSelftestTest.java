@@ -7,6 +7,7 @@ import dev.heddle.cli.selftest.Check;
 import dev.heddle.cli.selftest.Checks;
 import dev.heddle.machine.Settings;
 import dev.heddle.testkit.ChildJvm;
+import dev.heddle.testkit.Requires;
 import dev.heddle.testkit.device.CudaStandIn;
 import dev.heddle.testkit.device.Pocl;
 import java.io.PrintWriter;
@@ -36,6 +37,7 @@ class DeviceSelftestTest {
 
   @Test
   void allPassOnTwoCudaCards() throws InterruptedException {
+    Requires.fullCheck();
     try (var cuda = new CudaStandIn().set("devices", 2)) {
       assertThat(outcomes(cuda.settings().with("device", "cuda")))
           .isNotEmpty()

@@ -103,6 +103,7 @@ class RealMatricesTest {
 
   @TestFactory
   Stream<DynamicTest> everyPositiveDefiniteFileSolvesOnOpenClInBothKinds() throws IOException {
+    Requires.fullCheck();
     DeviceCommandsTest.openClDevice();
     return rows()
         .filter(row -> row.apply("expected_outcome").equals("solve"))
@@ -117,6 +118,7 @@ class RealMatricesTest {
 
   @TestFactory
   Stream<DynamicTest> aFactorManyTimesTheDevicesMemoryIsEvictedAsItGoes() throws IOException {
+    Requires.fullCheck();
     DeviceCommandsTest.openClDevice();
     var row = rows().filter(r -> r.apply("file").startsWith("cvxbqp1")).findAny().orElseThrow();
     return Stream.of("launch", "resident")

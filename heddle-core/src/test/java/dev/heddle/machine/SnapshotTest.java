@@ -8,6 +8,7 @@ import dev.heddle.testkit.Requires;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -22,6 +23,20 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Real machines from hwloc's test suite, against the answers that hwloc gives for them. */
 class SnapshotTest {
+  /** Most of the files, and so of the time. Ten memory blocks stay, to be passed over. */
+  private static final List<String> UNREAD =
+      List.of(
+          "cache",
+          "cpuidle",
+          "memory[0-9][0-9]*",
+          "power",
+          "msi_irqs",
+          "usb[0-9]*",
+          "net",
+          "infiniband*",
+          "host[0-9]*",
+          "ata[0-9]*");
+
   @TempDir static Path unpacked;
 
   @TestFactory
@@ -42,18 +57,10 @@ class SnapshotTest {
   }
 
   private static Topology unpack(Path archive, Map<String, String> known) throws Exception {
-    // Caches and idle states are most of the files, and Heddle reads none of them.
-    Process tar =
-        new ProcessBuilder(
-                "tar",
-                "-xjf",
-                archive.toString(),
-                "-C",
-                unpacked.toString(),
-                "--exclude=cache",
-                "--exclude=cpuidle")
-            .redirectErrorStream(true)
-            .start();
+    List<String> command =
+        new ArrayList<>(List.of("tar", "-xjf", archive.toString(), "-C", unpacked.toString()));
+    UNREAD.forEach(pattern -> command.add("--exclude=" + pattern));
+    Process tar = new ProcessBuilder(command).redirectErrorStream(true).start();
     String complaint = tar.inputReader().lines().collect(Collectors.joining(" "));
     Requires.component(tar.waitFor() == 0, "tar with bzip2: " + complaint);
     return Topology.read(unpacked.resolve(known.get("top_dir")));

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.heddle.cli.bench.Bench;
 import dev.heddle.cli.bench.Row;
 import dev.heddle.machine.Settings;
+import dev.heddle.testkit.Requires;
 import dev.heddle.testkit.device.CudaStandIn;
 import dev.heddle.testkit.device.Pocl;
 import org.junit.jupiter.api.Test;
@@ -22,6 +23,7 @@ class DeviceSuiteTest {
 
   @Test
   void everyRowGetsRightAnswersOnCuda() throws Exception {
+    Requires.fullCheck();
     try (var cuda = new CudaStandIn()) {
       measureAll("cuda", cuda.settings().with("device", "cuda"));
     }

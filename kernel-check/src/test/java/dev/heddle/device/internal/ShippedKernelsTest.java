@@ -7,6 +7,7 @@ import dev.heddle.cuda.CudaBackend;
 import dev.heddle.device.Kernel;
 import dev.heddle.device.spi.Driver;
 import dev.heddle.device.spi.Language;
+import dev.heddle.testkit.Requires;
 import dev.heddle.testkit.device.CudaStandIn;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,6 +20,9 @@ class ShippedKernelsTest {
   @ParameterizedTest(name = "sm_{0}0")
   @ValueSource(ints = {8, 9})
   void everyKernelCompilesAloneAndAmongTheResidents(int major) throws Exception {
+    if (major < 9) {
+      Requires.fullCheck();
+    }
     List<Kernel> kernels = ShippedKernels.find();
     assertThat(kernels).extracting(Kernel::name).contains("copy_runs");
     System.out.println("sm_" + major + "0: " + kernels.stream().map(Kernel::name).toList());
