@@ -32,6 +32,8 @@ class CollectiveKernelTest extends CollectiveContract {
 
   @AfterAll
   void theLaunchesWereCooperative() {
-    assertThat(standIns).anyMatch(standIn -> standIn.count("cooperative launches") > 0);
+    if (!standIns.isEmpty()) { // Without a toolkit, every test was skipped.
+      assertThat(standIns).anyMatch(standIn -> standIn.count("cooperative launches") > 0);
+    }
   }
 }

@@ -20,7 +20,8 @@ class HeadersTest {
 
   @BeforeEach
   void readHeaders() throws Exception {
-    Requires.component(Files.isDirectory(FOLDER), "the OpenCL headers (Debian: opencl-c-headers)");
+    Requires.component(
+        Files.exists(FOLDER.resolve("cl.h")), "the OpenCL headers (Debian: opencl-c-headers)");
     headers =
         Files.readString(FOLDER.resolve("cl.h")) + Files.readString(FOLDER.resolve("cl_ext.h"));
   }

@@ -51,6 +51,7 @@ class OpenClBackendTest {
 
   @Test
   void settingsThatCannotBeMetAreNamed() {
+    var _ = open(Settings.empty()); // A skip must not be caught below.
     assertThatThrownBy(() -> open(Settings.empty().with("opencl-sub-devices", "99999")))
         .isInstanceOf(DeviceException.class)
         .hasMessageContainingAll("opencl-sub-devices is 99999", "at most");
