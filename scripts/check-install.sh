@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Follows docs/install.md as a new user would: clones the project, installs it into an empty Maven
 # repository, and builds and runs the projects in install-check on the class and the module path.
-# Then checks the bundle that the clone makes.
+# Then checks the clone's bundle, and its script for the examples.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck source=scripts/toolchain.sh
@@ -145,3 +145,5 @@ echo "Heddle installs from a clone, and runs on the class path and the module pa
 
 printf '%s\n' --global-settings=../settings.xml -Dmaven.repo.local=../repository >>heddle/.mvn/maven.config
 heddle/scripts/check-bundle.sh
+heddle/examples/run Jacobi >out
+grep -q 'the centre is at' out || fail "examples/run Jacobi printed: $(<out)"
