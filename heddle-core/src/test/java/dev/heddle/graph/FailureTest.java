@@ -19,6 +19,7 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BinaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -187,6 +188,19 @@ class FailureTest {
       f.graph.task("t").run(commute(f.heddle.value(1)), write(other), (_, _) -> {});
       f.graph.get(other);
       assertThatIllegalStateException().isThrownBy(f.graph::close).withMessageContaining("await");
+    }
+  }
+
+  @Test
+  void aTaskAfterOneThatHasAlreadyFailedIsSkipped() {
+    try (var f = new Fixture()) {
+      Task failed = f.graph.task("first").run(() -> sneak(new ArithmeticException()));
+      catchThrowableOfType(TaskFailedException.class, f.graph::await);
+      AtomicBoolean ran = new AtomicBoolean();
+      f.graph.task("second").after(failed).run(() -> ran.set(true));
+
+      assertThatThrownBy(f.graph::await).hasCauseInstanceOf(ArithmeticException.class);
+      assertThat(ran).isFalse();
     }
   }
 }

@@ -296,6 +296,9 @@ public sealed class TaskNode extends Description implements Job permits WatchedT
         space.finished(Objects.requireNonNull(key));
       }
     } else {
+      if (failure != null) {
+        graph.failures.taint();
+      }
       Version outcome = failure == null ? Version.SUCCEEDED : Version.produced(failure);
       Version awaited = (Version) COMPLETION.getAndSet(this, outcome);
       if (awaited != null) {
