@@ -2,12 +2,14 @@ package dev.heddle.queue;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.heddle.queue.internal.Job;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.testkit.Seeds;
 import java.time.Duration;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
@@ -111,6 +113,28 @@ class DonationTest {
         assertThat(task.resultNow()).isEqualTo(1);
       }
     }
+  }
+
+  @Test
+  void aDonorThatOnlyHelpsTakesTheJobsItWantsAndNeverWaits() throws Exception {
+    Thread donor = Thread.currentThread();
+    boolean helped = false;
+    // A stand-in takes worker 0 if this thread is descheduled between submitting and helping.
+    for (int round = 0; round < 100 && !helped; round++) {
+      try (WorkQueue queue = QueueKind.ONE_DONATED_WORKER.start()) {
+        Pool pool = Pool.of(queue);
+        pool.helpWith(_ -> true, () -> false);
+        CompletableFuture<Thread> ranWanted = new CompletableFuture<>();
+        CompletableFuture<Thread> ranOther = new CompletableFuture<>();
+        Job wanted = _ -> ranWanted.complete(Thread.currentThread());
+        pool.submit(wanted, Pool.NORMAL);
+        pool.submit(_ -> ranOther.complete(Thread.currentThread()), Pool.NORMAL);
+        pool.helpWith(wanted::equals, () -> false);
+        assertThat(ranOther.get()).isNotSameAs(donor);
+        helped = ranWanted.get() == donor;
+      }
+    }
+    assertThat(helped).isTrue();
   }
 
   private static boolean keepBusy(WorkQueue queue, AsyncValue<?> until) {

@@ -52,6 +52,13 @@ final class Backlogs {
     }
   }
 
+  /** Returns whether a job is one of this graph's tasks or tickets. */
+  boolean owns(Job job) {
+    return job instanceof TaskNode task
+        ? task.graph == graph
+        : job instanceof Backlog backlog && backlog.owner() == this;
+  }
+
   /** Returns whether another graph has a ticket in the queue. */
   boolean othersWait() {
     int all = engine.tickets.get();
@@ -73,6 +80,10 @@ final class Backlogs {
     Backlog(int band, int node) {
       this.band = band;
       this.node = node;
+    }
+
+    Backlogs owner() {
+      return Backlogs.this;
     }
 
     void add(TaskNode task) {

@@ -3,8 +3,8 @@ package dev.heddle.graph.internal;
 /**
  * Keeps a donating submitter from running far ahead of very short tasks. A whole window of them
  * outgrows the caches before it runs, and the collector copies it too, while all workers are busy
- * anyway. So from a small share of the window on, the submitter runs tasks for as long as there are
- * ready ones, and never waits. Longer tasks get the whole window, where looking ahead pays.
+ * anyway. So from a small share of the window on, the submitter runs this graph's tasks while it
+ * finds ready ones, and never waits. Longer tasks get the whole window, where looking ahead pays.
  */
 final class Pace {
   private static final int SHARE_OF_WINDOW = 16;
@@ -33,8 +33,26 @@ final class Pace {
   /** Runs some tasks, if the submitter is too far ahead. */
   void keep(long unfinished) {
     if (unfinished >= limit && mayHelp() && areTasksShort()) {
-      graph.waits.helpDownTo(limit / 2);
+      helpDownTo(limit / 2);
     }
+  }
+
+  private void helpDownTo(long unfinished) {
+    Activity activity = graph.activity;
+    Runner.ThreadState thread = Runner.threadState();
+    thread.awaited = activity;
+    graph.reentered = true;
+    activity.listen(unfinished);
+    try {
+      if (activity.unfinished() > unfinished && !graph.hasEnded()) {
+        graph.engine.pool.helpWith(graph.backlogs::owns, activity::isSignalled);
+      }
+    } finally {
+      activity.listen(Activity.NEVER);
+      graph.reentered = false;
+      thread.awaited = null;
+    }
+    graph.throwIfEnded();
   }
 
   private boolean mayHelp() {

@@ -4,9 +4,6 @@ import dev.heddle.graph.GraphCancelledException;
 import dev.heddle.graph.GraphStalledException;
 import dev.heddle.graph.MemoryLimitException;
 import dev.heddle.graph.TaskFailedException;
-import dev.heddle.queue.internal.Pool;
-import dev.heddle.queue.internal.Waiting;
-import dev.heddle.queue.internal.Worker;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -91,29 +88,6 @@ final class Waits {
 
   void awaitRoom() {
     await(Goal.ROOM);
-  }
-
-  /** Has the donor run jobs until so few tasks are unfinished, or no job is queued. */
-  void helpDownTo(long unfinished) {
-    Pool pool = graph.engine.pool;
-    Runner.ThreadState thread = Runner.threadState();
-    if (thread.runner != null || Worker.current() != null) {
-      return;
-    }
-    thread.awaited = activity;
-    graph.reentered = true;
-    activity.listen(unfinished);
-    try {
-      var _ = pool.awaitUntil(() -> activity.isSignalled() || !pool.hasWork(), Waiting.FOREVER);
-    } catch (InterruptedException e) {
-      // This is no wait, so the interrupt is left for the next one.
-      Thread.currentThread().interrupt();
-    } finally {
-      activity.listen(Activity.NEVER);
-      graph.reentered = false;
-      thread.awaited = null;
-    }
-    graph.throwIfEnded();
   }
 
   void awaitAllRanksClosing() {

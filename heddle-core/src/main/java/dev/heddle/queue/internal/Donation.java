@@ -3,6 +3,7 @@ package dev.heddle.queue.internal;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 
 /**
  * Shares worker 0 between the donating thread and a stand-in, so that as many threads are busy as
@@ -78,8 +79,15 @@ final class Donation {
         throw new InterruptedException();
       }
       if (claim(donor) || relieveStandIn(leave)) {
-        serveAsDonor(leave);
+        serveAsDonor(() -> worker.serve(leave));
       }
+    }
+  }
+
+  /** See {@link Pool#helpWith}. It leaves the worker to a stand-in that has it or is needed. */
+  void helpWith(Predicate<Job> wanted, BooleanSupplier done) {
+    if (!standInNeeded && claim(donor)) {
+      serveAsDonor(() -> worker.serveOnly(wanted, done));
     }
   }
 
@@ -115,14 +123,14 @@ final class Donation {
     }
   }
 
-  private void serveAsDonor(BooleanSupplier leave) {
+  private void serveAsDonor(Runnable serve) {
     Worker outer = DONATED.get();
     DONATED.set(worker);
     donorHelping = true;
     donorSeen = false;
     standInNeeded = false;
     try {
-      worker.serve(leave);
+      serve.run();
     } finally {
       DONATED.set(outer);
       donorSeen = true;
@@ -195,6 +203,7 @@ final class Donation {
     if (!worker.claim(null, watcher)) {
       return;
     }
+    worker.forgetStolen();
     pool.sleepers.announce(worker.id());
     worker.holder = nobody;
     // Pairs with relieveStandIn and summon, which set their flags and then read the holder.

@@ -12,6 +12,7 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -222,6 +223,16 @@ public final class Pool {
     return Waiting.spin(condition) || Waiting.park(condition, deadlineNanos);
   }
 
+  /**
+   * Has the donating thread run jobs of the normal band until it is done, finds none, or finds one
+   * that it does not want. It never waits, and does nothing on another thread or inside a job.
+   */
+  public void helpWith(Predicate<Job> wanted, BooleanSupplier done) {
+    if (donation != null && isDonor() && Worker.current() == null) {
+      donation.helpWith(wanted, done);
+    }
+  }
+
   /** Has every worker served at once, for a thread that is about to wait without helping. */
   public void summonStandIn() {
     if (donation != null) {
@@ -348,7 +359,7 @@ public final class Pool {
   }
 
   /** Tells whether a job waits that is not tied to one worker. */
-  public boolean hasWork() {
+  boolean hasWork() {
     for (int band = 0; band < BANDS; band++) {
       if (hasWork(band)) {
         return true;

@@ -6,6 +6,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -260,11 +261,7 @@ public final class Worker {
         traceIdle(false);
       }
       if (job != null) {
-        try {
-          job.run(this);
-        } catch (Throwable failure) {
-          pool.report(failure);
-        }
+        run(job);
         if (ownsInterrupts) {
           Thread.interrupted();
         }
@@ -272,6 +269,30 @@ public final class Worker {
     }
     if (holder == self) {
       traceIdle(true);
+    }
+  }
+
+  /** See {@link Pool#helpWith}. An unwanted job is left where any worker can steal it. */
+  void serveOnly(Predicate<Job> wanted, BooleanSupplier done) {
+    sittings.incrementAndGet();
+    Thread self = Thread.currentThread();
+    while (holder == self && !done.getAsBoolean() && !hasPrecedingWork(Pool.NORMAL)) {
+      Job job = findIn(Pool.NORMAL);
+      if (job == null) {
+        return;
+      } else if (!wanted.test(job)) {
+        push(job, Pool.NORMAL);
+        return;
+      }
+      run(job);
+    }
+  }
+
+  private void run(Job job) {
+    try {
+      job.run(this);
+    } catch (Throwable failure) {
+      pool.report(failure);
     }
   }
 
@@ -412,14 +433,19 @@ public final class Worker {
     return job;
   }
 
+  /** Drops the references to stolen jobs, before a long rest. Holder only. */
+  void forgetStolen() {
+    for (StealingDeque deque : deques) {
+      deque.forgetStolen();
+    }
+  }
+
   private void sleep(BooleanSupplier leave) {
     sleepers.announce(id);
     if (!affinity.hasReady() && !pool.hasWork()) {
       pool.noteIdle(this);
       progress.handOver();
-      for (StealingDeque deque : deques) {
-        deque.forgetStolen();
-      }
+      forgetStolen();
       boolean draining = !pool.lifecycle.isRunning();
       if (draining) {
         pool.lifecycle.workerIdle();
