@@ -195,7 +195,13 @@ public final class Box {
 
   @Override
   public int hashCode() {
-    return Arrays.hashCode(ends);
+    // With a small multiplier, the tiles of a large array would share few values.
+    long hash = 0;
+    for (long end : ends) {
+      hash = (hash + end + 1) * 0x9E3779B97F4A7C15L;
+      hash ^= hash >>> 32;
+    }
+    return (int) hash;
   }
 
   @Override

@@ -2,6 +2,7 @@ package dev.heddle.data.internal;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 
@@ -24,14 +25,23 @@ final class SlotTable<T> {
   /** Enough that the few live slots of a narrow graph seldom share a cache line of buckets. */
   private static final int INITIAL_BUCKETS = 1024;
 
+  /** How many keys may have the same hash before a better one is sought, which takes a while. */
+  private static final int MAX_ALIKE = 6;
+
   private static final int SPINS_BEFORE_YIELD = 100;
 
   /** Replaced under this monitor. A bucket is null, its first slot, or a marker. */
   private volatile AtomicReferenceArray<@Nullable Object> buckets =
       new AtomicReferenceArray<>(INITIAL_BUCKETS);
 
-  private static int hash(Object key) {
-    int mixed = key.hashCode() * 0x9E3779B9;
+  /** Replaces the keys' own hash if that collides. Changes only while every bucket is MOVED. */
+  private volatile @Nullable RecordHash betterHash;
+
+  private volatile boolean soughtBetterHash;
+
+  private int hash(Object key) {
+    RecordHash better = betterHash;
+    int mixed = (better == null ? key.hashCode() : better.hash(key)) * 0x9E3779B9;
     return mixed ^ (mixed >>> 16);
   }
 
@@ -52,17 +62,26 @@ final class SlotTable<T> {
     return null;
   }
 
+  private static int countHash(@Nullable Slot<?> head, int hash) {
+    int count = 0;
+    for (Slot<?> slot = head; slot != null; slot = slot.nextInBucket) {
+      count += slot.hash == hash ? 1 : 0;
+    }
+    return count;
+  }
+
   /** Adds a slot unless its key has one, and returns the one that the key has now. */
   Slot<T> putIfAbsent(Object key, Slot<T> slot) {
-    slot.hash = hash(key);
     while (true) {
       AtomicReferenceArray<@Nullable Object> table = buckets;
+      slot.hash = hash(key);
       int index = slot.hash & (table.length() - 1);
       Object locked = lock(table, index, LOCKED);
       if (locked == MOVED) {
         continue;
       }
       Slot<T> head = asSlot(locked);
+      boolean colliding = !soughtBetterHash && countHash(head, slot.hash) >= MAX_ALIKE;
       try {
         Slot<T> earlier = find(head, slot.hash, key);
         if (earlier != null) {
@@ -73,7 +92,9 @@ final class SlotTable<T> {
       } finally {
         table.setRelease(index, head);
       }
-      if (locked != null && isCrowded(table, index)) {
+      if (colliding) {
+        seekBetterHash(key.getClass());
+      } else if (locked != null && isCrowded(table, index)) {
         grow(table);
       }
       return slot;
@@ -141,16 +162,43 @@ final class SlotTable<T> {
     }
     var table = new AtomicReferenceArray<@Nullable Object>(2 * old.length());
     for (int i = 0; i < old.length(); i++) {
-      Slot<T> slot = asSlot(lock(old, i, MOVED));
-      while (slot != null) {
-        Slot<T> next = slot.nextInBucket;
-        int index = slot.hash & (table.length() - 1);
-        slot.nextInBucket = asSlot(table.getPlain(index));
-        table.setPlain(index, slot);
-        slot = next;
-      }
+      spread(asSlot(lock(old, i, MOVED)), table);
     }
     buckets = table;
+  }
+
+  /** Hashes every slot anew. A writer that reads a new hash finds the old table all MOVED. */
+  private synchronized void seekBetterHash(Class<?> keyType) {
+    RecordHash better = soughtBetterHash ? null : RecordHash.of(keyType);
+    soughtBetterHash = true;
+    if (better == null) {
+      return;
+    }
+    AtomicReferenceArray<@Nullable Object> old = buckets;
+    var table = new AtomicReferenceArray<@Nullable Object>(old.length());
+    var lists = new AtomicReferenceArray<@Nullable Object>(old.length());
+    for (int i = 0; i < old.length(); i++) {
+      lists.setPlain(i, lock(old, i, MOVED));
+    }
+    betterHash = better;
+    for (int i = 0; i < lists.length(); i++) {
+      Slot<T> list = asSlot(lists.getPlain(i));
+      for (Slot<T> slot = list; slot != null; slot = slot.nextInBucket) {
+        slot.hash = hash(Objects.requireNonNull(slot.key));
+      }
+      spread(list, table);
+    }
+    buckets = table;
+  }
+
+  private void spread(@Nullable Slot<T> list, AtomicReferenceArray<@Nullable Object> table) {
+    for (Slot<T> slot = list; slot != null; ) {
+      Slot<T> next = slot.nextInBucket;
+      int index = slot.hash & (table.length() - 1);
+      slot.nextInBucket = asSlot(table.getPlain(index));
+      table.setPlain(index, slot);
+      slot = next;
+    }
   }
 
   /** Returns the slots, and with {@code clear} removes them. */
