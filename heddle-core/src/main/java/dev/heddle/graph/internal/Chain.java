@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 final class Chain<T> {
   private static final int NEVER = Integer.MAX_VALUE;
 
+  /** Any further readers of a version go to {@link ReaderStripes}. */
+  private static final int READERS_PER_COUNT = 256;
+
   final Slot<T> slot;
   private final Parcels parcels;
   private final boolean startedBlank;
@@ -32,6 +35,7 @@ final class Chain<T> {
   /** The readers of the current version that release it; see {@link #addReader} for the others. */
   private int readers;
 
+  private @Nullable ReaderStripes stripes;
   private @Nullable Version firstWitness;
   private @Nullable Version secondWitness;
   private @Nullable Version thirdWitness;
@@ -105,16 +109,15 @@ final class Chain<T> {
   }
 
   /**
-   * Adds a reader of the current version, and returns whether it must release that.
+   * Adds a reader of the current version, and returns what it must release, if anything.
    *
    * <p>For the first few, an output of the reader's task bears witness instead: the next writer
    * waits for that output. Often it reads it anyway, as in a stencil, and then waiting for the
    * readers costs nothing at all. Further readers are counted, so that any number take no memory.
    */
-  boolean addReader(@Nullable Version witness) {
+  @Nullable Version addReader(@Nullable Version witness) {
     if (witness == null || thirdWitness != null) {
-      readers++;
-      return true;
+      return readers < READERS_PER_COUNT ? addCountedReader() : addToStripe();
     } else if (firstWitness == null) {
       firstWitness = witness;
     } else if (secondWitness == null) {
@@ -122,16 +125,24 @@ final class Chain<T> {
     } else {
       thirdWitness = witness;
     }
-    return false;
+    return null;
+  }
+
+  private Version addToStripe() {
+    if (stripes == null) {
+      stripes = new ReaderStripes(parcels.graph.engine.pool.workers());
+    }
+    return stripes.add();
   }
 
   /** Makes a writer wait for all users of the current version, and returns the number of waits. */
   int awaitUsers(TaskNode writer) {
     // Readers wait for production themselves, so their end implies it.
-    if (firstWitness == null) {
-      return readers == 0 ? current.await(writer) : current.awaitDrain(writer, readers);
+    if (firstWitness == null && readers == 0) {
+      return current.await(writer);
     }
-    return firstWitness.await(writer)
+    return (firstWitness == null ? 0 : firstWitness.await(writer))
+        + (stripes == null ? 0 : stripes.awaitDrain(writer))
         + (secondWitness == null ? 0 : secondWitness.await(writer))
         + (thirdWitness == null ? 0 : thirdWitness.await(writer))
         + (readers == 0 ? 0 : current.awaitDrain(writer, readers));
@@ -168,6 +179,7 @@ final class Chain<T> {
   /** Starts the next version. */
   void advance(Version next) {
     readers = 0;
+    stripes = null;
     firstWitness = null;
     secondWitness = null;
     thirdWitness = null;

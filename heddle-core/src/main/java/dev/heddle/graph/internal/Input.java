@@ -2,6 +2,7 @@ package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.Slot;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -88,13 +89,18 @@ abstract class Input<T> extends Binding<T> {
   @Override
   final void warm() {
     if (counted) {
-      version.warmHolds();
+      held().warmHolds();
     }
   }
 
   @Override
   final @Nullable Version holds() {
-    return counted ? version : null;
+    return counted ? held() : null;
+  }
+
+  /** Returns where a counted reader is counted. */
+  Version held() {
+    return version;
   }
 
   @Override
@@ -110,6 +116,9 @@ abstract class Input<T> extends Binding<T> {
   /** Reads what the latest ordered writer so far leaves. */
   static class InOrder<T> extends Input<T> {
     final Chain<T> chain;
+
+    /** Set if the chain counts this reader. */
+    private @Nullable Version count;
 
     InOrder(TaskNode task, Chain<T> chain) {
       super(task, chain.slot);
@@ -130,14 +139,20 @@ abstract class Input<T> extends Binding<T> {
     int link(Runner runner) {
       chain.closeGroup();
       version = chain.current;
-      counted = chain.addReader(task.graph.submitter.witness);
+      count = chain.addReader(task.graph.submitter.witness);
+      counted = count != null;
       return version.await(task);
+    }
+
+    @Override
+    final Version held() {
+      return count != null ? count : version;
     }
 
     @Override
     void finish(Runner runner, @Nullable Failure failure) {
       if (counted) {
-        version.release(runner);
+        held().release(runner);
       }
     }
   }
@@ -189,7 +204,7 @@ abstract class Input<T> extends Binding<T> {
   private static final class AsDefined<T> extends Input<T> {
     private final Snapshot<T> snapshot;
     private boolean resolved;
-    private boolean pinned;
+    private @Nullable AtomicInteger pin;
 
     AsDefined(TaskNode task, Snapshot<T> snapshot, Slot<T> slot) {
       super(task, slot);
@@ -206,32 +221,32 @@ abstract class Input<T> extends Binding<T> {
     @Nullable Failure resolve() {
       if (!resolved) {
         resolved = true;
-        pinned = snapshot.pin();
-        if (!pinned) {
+        pin = snapshot.pins.pin();
+        if (pin == null) {
           source = snapshot.copy;
         }
       }
-      return pinned || version.failure != null ? version.failure : snapshot.copyFailure;
+      return pin != null || version.failure != null ? version.failure : snapshot.copyFailure;
     }
 
     @Override
     void forEachFollower(Consumer<TaskNode> action) {
-      if (pinned) {
+      if (pin != null) {
         version.forSuccessor(action);
       }
     }
 
     @Override
     void checkReadable() {
-      if (!pinned) {
+      if (pin == null) {
         snapshot.checkCopied();
       }
     }
 
     @Override
     void finish(Runner runner, @Nullable Failure failure) {
-      if (pinned) {
-        snapshot.unpin(runner);
+      if (pin != null && snapshot.pins.unpin(pin)) {
+        version.release(runner);
       }
     }
   }

@@ -5,7 +5,6 @@ import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
 import java.lang.foreign.MemorySegment;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -18,8 +17,6 @@ import org.jspecify.annotations.Nullable;
  * copy, and the writer starts when the last pin has gone.
  */
 final class Snapshot<T> {
-  private static final int BARRED = 1 << 30;
-
   final Version version;
   final Slot<T> copy;
   private final Slot<T> original;
@@ -27,10 +24,8 @@ final class Snapshot<T> {
   /** The epoch in which the next version was submitted. */
   volatile int endEpoch = Integer.MAX_VALUE;
 
-  /** The running readers, plus {@link #BARRED}, whose addition releases the copy to readers. */
-  private final AtomicInteger pins = new AtomicInteger();
+  final Pins pins = new Pins();
 
-  private volatile boolean everPinned;
   private boolean lost;
 
   /** Why the copy could not be made; written before the pins are barred. */
@@ -45,26 +40,12 @@ final class Snapshot<T> {
   /** Returns the view of a parcel that had never been written. */
   static <T> Snapshot<T> blank(Slot<T> slot) {
     Snapshot<T> snapshot = new Snapshot<>(slot, Version.SUCCEEDED);
-    snapshot.pins.set(BARRED);
+    var _ = snapshot.pins.bar();
     return snapshot;
   }
 
   boolean covers(int epoch) {
     return version.epoch <= epoch && epoch < endEpoch;
-  }
-
-  /** Pins the original and returns true, or returns false if the reader must use the copy. */
-  boolean pin() {
-    if (!everPinned) {
-      everPinned = true;
-    }
-    return pins.getAndUpdate(count -> count >= BARRED ? count : count + 1) < BARRED;
-  }
-
-  void unpin(Runner runner) {
-    if (pins.decrementAndGet() == BARRED) {
-      version.release(runner);
-    }
   }
 
   void checkCopied() {
@@ -149,12 +130,12 @@ final class Snapshot<T> {
     @Override
     void finish(Runner runner, @Nullable Failure failure) {
       copyFailure = failure;
-      int running = pins.getAndAdd(BARRED);
+      boolean unread = pins.bar();
       // A reader that came after the bar fails itself, so either order is an error.
-      if (cannotCopy && everPinned) {
+      if (cannotCopy && pins.wasEverAsked()) {
         task.graph.failures.add(task.failure(changedInPlace()));
       }
-      if (running == 0) {
+      if (unread) {
         version.release(runner);
       }
     }
