@@ -253,4 +253,18 @@ class RankFailureTest {
           .hasMessage("The runtime has no rank 1: it has 1 rank(s)");
     }
   }
+
+  @Test
+  void whatATaskTookOverForAnotherRankIsFreedIfTheGraphEndsBeforeItIsSent() {
+    var _ =
+        thrownOnRanks(
+            options(),
+            2,
+            (heddle, graph) -> {
+              var cells = longs(heddle, graph, "cell").once(key -> 1 - key);
+              graph.task("make").run(write(cells.at(0)), _ -> {});
+              Task take = graph.task("take").at(Place.rank(0));
+              take.run(Use.take(cells.at(0), cells.at(1)), _ -> graph.cancel());
+            });
+  }
 }

@@ -42,6 +42,9 @@ public final class DenseSlot extends NativeSlot {
     from.buffer = null;
     from.capacity = null;
     from.readOnly = null;
+    if (isUnlisted()) {
+      scope().track(this);
+    }
   }
 
   /** Keeps the memory from ever being recycled. Its readers are not affected. */
