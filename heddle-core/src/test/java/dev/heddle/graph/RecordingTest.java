@@ -28,6 +28,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -453,5 +454,23 @@ class RecordingTest {
                       })
                   .isInstanceOf(GraphMismatchException.class);
             });
+  }
+
+  @Test
+  void aFailedSetOfAParcelThatNoRecordedTaskUsesOutlastsAReplay() {
+    MemorySegment gone;
+    try (Arena arena = Arena.ofConfined()) {
+      gone = Fixture.ONE_LONG.allocate(arena);
+    }
+    List<Parcel<MemorySegment>> unused = new ArrayList<>();
+    try (Heddle own = Heddle.builder().threads(1).start();
+        Recording recording =
+            own.record(graph -> unused.add(graph.parcel("unused", Fixture.ONE_LONG)))) {
+      assertThatThrownBy(() -> recording.set(unused.getFirst(), gone))
+          .isInstanceOf(IllegalStateException.class);
+      recording.replay();
+      assertThatThrownBy(() -> recording.get(unused.getFirst()))
+          .isInstanceOf(TaskFailedException.class);
+    }
   }
 }

@@ -96,15 +96,15 @@ final class Boundary<T> {
   /** Claims a shared parcel as a graph does at its first use, and learns what became of it. */
   void claimToRead() {
     if (!claimed && slot.scope().isShared()) {
-      Failure inherited = slot.scope().claimToRead(slot);
+      chain.current.failure = slot.scope().claimToRead(slot);
       claimed = true;
-      chain.current.failure = inherited;
-      if (inherited != null) {
-        graph.failures.taint();
-      }
       if (graph.exchange != null) {
         graph.exchange.cluster.directory.refresh(slot, chain.whereabouts());
       }
+    }
+    // Also for the graph's own: a replay forgets the taint of a parcel that it does not use.
+    if (chain.current.failure != null) {
+      graph.failures.taint();
     }
   }
 
