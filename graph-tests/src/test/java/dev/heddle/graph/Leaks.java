@@ -103,6 +103,12 @@ final class Leaks {
     return leaks;
   }
 
+  /** Leaves out what native libraries have taken since the last look. */
+  void excuseLibraries() throws Exception {
+    long taken = measure().bytes.get(Bytes.LIBRARIES) - last.bytes.get(Bytes.LIBRARIES);
+    first.bytes.merge(Bytes.LIBRARIES, taken, Long::sum);
+  }
+
   /** Says how each kind of memory had changed at the last look. */
   String growth() {
     return Stream.of(Bytes.values())

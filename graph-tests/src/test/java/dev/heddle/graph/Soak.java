@@ -125,7 +125,9 @@ final class Soak {
       }
     }
     long reports = 0;
-    for (Duration spent = since(start); spent.compareTo(length) < 0 && total(SoakTally.TASKS) < tasks; spent = since(start)) {
+    for (Duration spent = since(start);
+        spent.compareTo(length) < 0 && total(SoakTally.TASKS) < tasks;
+        spent = since(start)) {
       if (spent.dividedBy(REPORT_PERIOD) > reports) {
         reports = spent.dividedBy(REPORT_PERIOD);
         System.out.printf("%d s: %,d tasks%n", spent.toSeconds(), total(SoakTally.TASKS));
@@ -166,6 +168,10 @@ final class Soak {
   /** Runs the work of a round, and then looks for leaks. */
   private void check(SoakRound round, Action work) {
     blame(round, work);
+    if (leaks != null && round.kind().usesStandIn()) {
+      // It never frees a handle, so that none comes twice, and it keeps its own list of leaks.
+      blame(round, leaks::excuseLibraries);
+    }
     blame(round, this::checkNothingIsLeft);
   }
 

@@ -30,7 +30,7 @@ record SoakRound(SoakRound.Kind kind, long seed) {
 
   enum Kind {
     THREADS(12, 4, 12, 400),
-    LONG(50, 4, 40, 4000),
+    LONG(100, 4, 40, 4000),
     RANKS(12, 2, 8, 300),
     CUDA(5, 3, 4, 200),
     OPENCL(4, 2, 4, 200),
@@ -70,6 +70,10 @@ record SoakRound(SoakRound.Kind kind, long seed) {
       } catch (TestAbortedException missing) {
         return false;
       }
+    }
+
+    boolean usesStandIn() {
+      return this == CUDA || this == CUDA_CYCLES;
     }
 
     static Kind parse(String text) {
@@ -115,8 +119,9 @@ record SoakRound(SoakRound.Kind kind, long seed) {
 
   private Object runRuntime(SplittableRandom random, SoakTally tally, HangWatch watch)
       throws Exception {
-    CudaStandIn cuda = kind == Kind.CUDA || kind == Kind.CUDA_CYCLES ? standIn() : null;
-    Memory memory = Memory.values()[Math.max(0, random.nextInt(-2, Memory.values().length))];
+    CudaStandIn cuda = kind.usesStandIn() ? standIn() : null;
+    Memory memory =
+        List.of(Memory.values()).get(Math.max(0, random.nextInt(-2, Memory.values().length)));
     var plan =
         new SoakLife.Plan(
             random.nextLong(),
@@ -196,14 +201,18 @@ record SoakRound(SoakRound.Kind kind, long seed) {
 
   /** The job's processes watch themselves for hangs and leaks, and its launcher has a limit. */
   private void runJob(SplittableRandom random, SoakTally tally) throws Exception {
-    MpiLauncher mpi = MpiLauncher.values()[random.nextInt(MpiLauncher.values().length)];
-    var network = MpiLauncher.Network.values()[random.nextInt(MpiLauncher.Network.values().length)];
+    MpiLauncher mpi = anyOf(MpiLauncher.values(), random);
+    var network = anyOf(MpiLauncher.Network.values(), random);
     int ranks = random.nextInt(2, 4);
     ChildJvm job = mpi.run(ranks, network, List.of(Leaks.FLAG), Soak.Rank.class, "" + seed);
     List<String> tallies = job.output().lines().filter(l -> l.startsWith(Soak.Rank.TALLY)).toList();
     assertThat(job.status()).as("%s over %s: %s", mpi, network, job.output()).isZero();
     assertThat(tallies).as("%s", job.output()).hasSize(ranks);
     tallies.forEach(tally::addAll);
+  }
+
+  private static <T> T anyOf(T[] choices, SplittableRandom random) {
+    return choices[random.nextInt(choices.length)];
   }
 
   @Override
