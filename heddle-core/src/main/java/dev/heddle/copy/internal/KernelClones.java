@@ -64,7 +64,8 @@ final class KernelClones {
               .defineHiddenClassWithClassData(
                   file.readAllBytes(), List.of(chunkBytes, chunks), true)
               .lookupClass();
-      return clone.asSubclass(Kernel.class).getDeclaredConstructor().newInstance();
+      return new SeparateKernel(
+          clone.asSubclass(Kernel.class).getDeclaredConstructor().newInstance());
     } catch (IOException | ReflectiveOperationException | UnsupportedOperationException e) {
       System.getLogger(KernelClones.class.getName())
           .log(System.Logger.Level.DEBUG, "Short runs go by bulk copies", e);
