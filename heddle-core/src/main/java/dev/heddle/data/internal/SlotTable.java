@@ -40,7 +40,10 @@ final class SlotTable<T> {
   private volatile boolean soughtBetterHash;
 
   private int hash(Object key) {
-    RecordHash better = betterHash;
+    return hash(betterHash, key);
+  }
+
+  private static int hash(@Nullable RecordHash better, Object key) {
     int mixed = (better == null ? key.hashCode() : better.hash(key)) * 0x9E3779B9;
     return mixed ^ (mixed >>> 16);
   }
@@ -176,19 +179,31 @@ final class SlotTable<T> {
     }
     AtomicReferenceArray<@Nullable Object> old = buckets;
     var table = new AtomicReferenceArray<@Nullable Object>(old.length());
-    var lists = new AtomicReferenceArray<@Nullable Object>(old.length());
     for (int i = 0; i < old.length(); i++) {
-      lists.setPlain(i, lock(old, i, MOVED));
+      table.setPlain(i, lock(old, i, MOVED));
     }
+    try {
+      table = rehashed(table, better);
+    } finally {
+      buckets = table;
+    }
+  }
+
+  /** Changes nothing if it throws, as a key's {@code hashCode} or a full heap can make it. */
+  private AtomicReferenceArray<@Nullable Object> rehashed(
+      AtomicReferenceArray<@Nullable Object> old, RecordHash better) {
+    var table = new AtomicReferenceArray<@Nullable Object>(old.length());
+    List<Slot<T>> slots = slotsOf(old, false);
+    int[] hashes =
+        slots.stream().mapToInt(s -> hash(better, Objects.requireNonNull(s.key))).toArray();
     betterHash = better;
-    for (int i = 0; i < lists.length(); i++) {
-      Slot<T> list = asSlot(lists.getPlain(i));
-      for (Slot<T> slot = list; slot != null; slot = slot.nextInBucket) {
-        slot.hash = hash(Objects.requireNonNull(slot.key));
-      }
-      spread(list, table);
+    for (int i = 0; i < hashes.length; i++) {
+      Slot<T> slot = slots.get(i);
+      slot.hash = hashes[i];
+      slot.nextInBucket = null;
+      spread(slot, table);
     }
-    buckets = table;
+    return table;
   }
 
   private void spread(@Nullable Slot<T> list, AtomicReferenceArray<@Nullable Object> table) {
@@ -203,8 +218,11 @@ final class SlotTable<T> {
 
   /** Returns the slots, and with {@code clear} removes them. */
   synchronized List<Slot<T>> all(boolean clear) {
+    return slotsOf(buckets, clear);
+  }
+
+  private List<Slot<T>> slotsOf(AtomicReferenceArray<@Nullable Object> table, boolean clear) {
     List<Slot<T>> slots = new ArrayList<>();
-    AtomicReferenceArray<@Nullable Object> table = buckets;
     for (int i = 0; i < table.length(); i++) {
       if (table.get(i) != null) {
         Slot<T> head = asSlot(lock(table, i, LOCKED));

@@ -1,5 +1,7 @@
 package dev.heddle.graph.internal;
 
+import dev.heddle.queue.internal.Worker;
+
 /**
  * Keeps a donating submitter from running far ahead of very short tasks. A whole window of them
  * outgrows the caches before it runs, and the collector copies it too, while all workers are busy
@@ -45,7 +47,9 @@ final class Pace {
     activity.listen(unfinished);
     try {
       if (activity.unfinished() > unfinished && !graph.hasEnded()) {
-        graph.engine.pool.helpWith(graph.backlogs::owns, activity::isSignalled);
+        graph.engine.pool.helpWith(
+            graph.backlogs::owns,
+            () -> activity.isSignalled() || Thread.currentThread().isInterrupted());
       }
     } finally {
       activity.listen(Activity.NEVER);
@@ -56,7 +60,10 @@ final class Pace {
   }
 
   private boolean mayHelp() {
+    // An interrupt is meant for the submitter's next wait, and not for a body.
     return graph.engine.pool.isDonor()
+        && Worker.current() == null
+        && !Thread.currentThread().isInterrupted()
         && graph.deadlineNanos == Long.MAX_VALUE
         && graph.exchange == null
         && graph.shuffle == null
