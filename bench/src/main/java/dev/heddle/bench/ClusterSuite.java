@@ -95,7 +95,7 @@ public final class ClusterSuite implements Suite {
         bench
             .row("cluster.solve", "s", "one rank")
             .atMost(1.3)
-            .rounds(WARMUPS, bench.quick() ? 5 : 11)
+            .rounds(bench.quick() ? 3 : WARMUPS, bench.quick() ? 3 : 11)
             .note(() -> "2 ranks of %d worker(s) beside 1 of %d".formatted(workers, 2 * workers))
             .compare(
                 () -> ranks.ask("factor " + sizes.side)[0],
@@ -140,10 +140,11 @@ public final class ClusterSuite implements Suite {
         warmUp("fields " + sizes.hops / 5 + " 40 256 80");
       }
       fields(inRounds(row("cluster.fields")).atLeast(0.6), MANY_FIELDS, FIELD_BYTES, MANY_FIELDS);
-      fields(inRounds(row("cluster.packed")), MANY_FIELDS, FIELD_BYTES, 2 * MANY_FIELDS);
+      fields(row("cluster.packed"), MANY_FIELDS, FIELD_BYTES, 2 * MANY_FIELDS);
       for (int fieldBytes : new int[] {8, FIELD_BYTES, 4096}) {
         for (int count = 1; count <= MANY_FIELDS; count *= 16) {
-          fields(row("cluster.sweep." + fieldBytes + "B." + count), count, fieldBytes, count);
+          Measurement row = row("cluster.sweep." + fieldBytes + "B." + count);
+          fields(bench.quick() ? row.rounds(1, 3) : row, count, fieldBytes, count);
         }
       }
     }

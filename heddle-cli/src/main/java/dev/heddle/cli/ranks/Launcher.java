@@ -2,6 +2,7 @@ package dev.heddle.cli.ranks;
 
 import dev.heddle.cluster.ClusterException;
 import dev.heddle.machine.Settings;
+import dev.heddle.machine.internal.Host;
 import dev.heddle.mpi.Flavour;
 import java.io.File;
 import java.io.IOException;
@@ -139,7 +140,9 @@ public record Launcher(Flavour flavour, Path program) {
         if (isRoot()) {
           words.add("--allow-run-as-root");
         }
-        words.addAll(List.of("--oversubscribe", "--bind-to", "none", "--host", "localhost"));
+        // With more ranks than slots, of which a bare name has one, every poll yields its CPU.
+        String slots = "localhost:" + Host.topology().allowedCpus().size();
+        words.addAll(List.of("--oversubscribe", "--bind-to", "none", "--host", slots));
         // In the environment, so that a user's own choice stands.
         Map.of(
                 "OMPI_MCA_pml", "ob1",

@@ -2,6 +2,7 @@ package dev.heddle.cluster.internal;
 
 import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Transport;
+import dev.heddle.machine.internal.Host;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Progress;
 import dev.heddle.queue.internal.ProgressSource;
@@ -76,6 +77,10 @@ public final class Messenger implements AutoCloseable {
   private final Thread ticker;
   private final PollDemand demand;
   private final Inbox inbox;
+
+  /** Whether another rank may be waiting for a CPU of this one. */
+  final boolean sharesCpus;
+
   private final CompletableFuture<ClusterException> failed = new CompletableFuture<>();
 
   // Guarded by the lock, as is the transport.
@@ -113,6 +118,8 @@ public final class Messenger implements AutoCloseable {
     watch = new Watch(link, farewell, patience);
     ticker = Thread.ofPlatform().name("heddle-heartbeat").daemon().unstarted(this::keepWatch);
     demand = new PollDemand(pool, transport);
+    sharesCpus =
+        (long) transport.hostRanks().size() * pool.workers() > Host.topology().allowedCpus().size();
   }
 
   /** Returns this rank. */
@@ -453,6 +460,11 @@ public final class Messenger implements AutoCloseable {
     @Override
     public boolean isBusy() {
       return demand.isBusy();
+    }
+
+    @Override
+    public boolean mayNeedThisCpu() {
+      return sharesCpus;
     }
 
     @Override

@@ -37,6 +37,7 @@ final class TeamLoop implements ProgressSource {
 
   private final Progress progress;
   private final Duties duties;
+  private final boolean sharesCpus;
   private final Queue<Runnable> steps = new ConcurrentLinkedQueue<>();
 
   /** A runtime that uses no team pays for no polling. */
@@ -49,7 +50,8 @@ final class TeamLoop implements ProgressSource {
   private List<Runnable> news = new ArrayList<>();
   private volatile boolean pending;
 
-  TeamLoop(Progress progress, Duties duties) {
+  TeamLoop(Progress progress, Duties duties, boolean sharesCpus) {
+    this.sharesCpus = sharesCpus;
     this.progress = progress;
     this.duties = duties;
   }
@@ -119,6 +121,11 @@ final class TeamLoop implements ProgressSource {
   @Override
   public boolean isBusy() {
     return !steps.isEmpty() || pending;
+  }
+
+  @Override
+  public boolean mayNeedThisCpu() {
+    return sharesCpus;
   }
 
   @Override

@@ -97,7 +97,7 @@ public final class Teams implements AutoCloseable {
     this.limits = limits;
     rank = messenger == null ? 0 : messenger.rank();
     ranks = messenger == null ? 1 : messenger.size();
-    loop = new TeamLoop(pool.progress(), new Duties());
+    loop = new TeamLoop(pool.progress(), new Duties(), messenger == null || messenger.sharesCpus);
     post = new Post(messenger, loop, this::read);
     if (messenger != null) {
       var _ = messenger.failure().thenAccept(cause -> loop.execute(() -> cutOff(cause)));

@@ -87,6 +87,16 @@ public final class Progress {
     return false;
   }
 
+  /** Tells whether outstanding work may be waiting for the caller's CPU. */
+  boolean mayNeedThisCpu() {
+    for (ProgressSource source : sources) {
+      if (source.mayNeedThisCpu() && source.isBusy()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   /** Tells whether work is outstanding that nobody has looked after for a while. */
   boolean isOverdue() {
     return isBusy() && isDue(System.nanoTime());

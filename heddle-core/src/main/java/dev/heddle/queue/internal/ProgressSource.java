@@ -11,6 +11,14 @@ public interface ProgressSource {
   boolean isBusy();
 
   /**
+   * Tells whether the work may need the CPU of the thread that polls, which then soon yields.
+   * Otherwise a yield would only give a whole time slice to whatever else is runnable.
+   */
+  default boolean mayNeedThisCpu() {
+    return true;
+  }
+
+  /**
    * Looks for ended work, briefly and without waiting or throwing. Several threads may do so at
    * once.
    *
