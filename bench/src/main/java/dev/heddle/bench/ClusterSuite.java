@@ -39,7 +39,7 @@ public final class ClusterSuite implements Suite {
 
   /** Made by the service loader. */
   public ClusterSuite() {
-    this(new Sizes(20_000, 128 << 20, 40));
+    this(new Sizes(20_000, 512 << 20, 40));
   }
 
   ClusterSuite(Sizes sizes) {
@@ -130,7 +130,10 @@ public final class ClusterSuite implements Suite {
         warmUp(hops);
       }
       compare(
-          inRounds(bench.row("cluster.latency", "µs", "MPI ping-pong in C")).atMost(8.0),
+          bench
+              .row("cluster.latency", "µs", "MPI ping-pong in C")
+              .rounds(WARMUPS, pairs())
+              .atMost(8.0),
           hops,
           hops,
           seconds -> seconds * 1e6 / sizes.hops);
@@ -139,7 +142,12 @@ public final class ClusterSuite implements Suite {
         warmUp("fields " + sizes.hops / 5 + " 40 256 40");
         warmUp("fields " + sizes.hops / 5 + " 40 256 80");
       }
-      fields(inRounds(row("cluster.fields")).atLeast(0.6), MANY_FIELDS, FIELD_BYTES, MANY_FIELDS);
+      // A new size of message sends the JIT back to work, on a core that a rank needs.
+      fields(
+          row("cluster.fields").rounds(3 * WARMUPS, pairs()).atLeast(0.6),
+          MANY_FIELDS,
+          FIELD_BYTES,
+          MANY_FIELDS);
       fields(row("cluster.packed"), MANY_FIELDS, FIELD_BYTES, 2 * MANY_FIELDS);
       for (int fieldBytes : new int[] {8, FIELD_BYTES, 4096}) {
         for (int count = 1; count <= MANY_FIELDS; count *= 16) {
@@ -156,8 +164,8 @@ public final class ClusterSuite implements Suite {
       }
     }
 
-    private Measurement inRounds(Measurement row) {
-      return row.rounds(WARMUPS, bench.quick() ? 9 : 25);
+    private int pairs() {
+      return bench.quick() ? 9 : 25;
     }
 
     private Measurement row(String name) {
