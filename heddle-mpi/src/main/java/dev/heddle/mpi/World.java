@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * for a failure and ends the job. An MPI that the application started is the application's to end.
  */
 final class World {
-  private static final int HOST_NAME_BYTES = 256;
+  private static final int LINE_BYTES = 256;
 
   /** The time limit at exit of a process that has never connected. */
   private static final Duration FIRST_PATIENCE = Duration.ofMinutes(1);
@@ -126,19 +126,20 @@ final class World {
     }
   }
 
-  synchronized Transport connect(Duration patience) {
+  synchronized Transport connect(Duration patience, String version) {
     if (broken) {
       throw new ClusterException("The ranks failed to connect earlier");
     }
     unclosed.incrementAndGet();
     broken = true;
     latestPatience = patience;
-    if (startedHere && size > 1 && departure == null) {
-      departure = new Departure(mpi, duplicateWorld(patience), rank, size);
-    }
     long communicator = duplicateWorld(patience);
     if (hostRanks.isEmpty()) {
+      requireOneVersion(communicator, patience, version);
       hostRanks = findHostRanks(communicator, patience);
+      if (startedHere && size > 1) {
+        departure = new Departure(mpi, duplicateWorld(patience), rank, size);
+      }
     }
     broken = false;
     return new MpiTransport(this, communicator, hostRanks, patience);
@@ -152,29 +153,50 @@ final class World {
     return communicator;
   }
 
+  /** All versions begin with this exchange, so that any two can tell that they differ. */
+  private void requireOneVersion(long communicator, Duration patience, String version) {
+    MemorySegment own = Arena.global().allocate(Mpi.TEXT_BYTES);
+    own.setString(0, version);
+    List<String> versions = gather(own, communicator, patience);
+    for (int other = 1; other < size; other++) {
+      if (!versions.get(other).equals(versions.getFirst())) {
+        throw new ClusterException(
+            "Rank 0 runs Heddle %s, but rank %d runs %s. Give every rank the same jars"
+                .formatted(versions.getFirst(), other, versions.get(other)));
+      }
+    }
+  }
+
   /**
    * Compares names: MPI's split by shared memory parts a host's ranks when it is set to use TCP.
    */
   private List<Integer> findHostRanks(long communicator, Duration patience) {
     MemorySegment own = Arena.global().allocate(Mpi.TEXT_BYTES);
-    MemorySegment all = Arena.global().allocate((long) size * HOST_NAME_BYTES + 1);
     mpi.run(Call.GET_PROCESSOR_NAME, own.address(), word.address());
+    List<String> hosts = gather(own, communicator, patience);
+    return IntStream.range(0, size)
+        .filter(other -> hosts.get(other).equals(hosts.get(rank)))
+        .boxed()
+        .toList();
+  }
+
+  /** Returns every rank's line of text. */
+  private List<String> gather(MemorySegment own, long communicator, Duration patience) {
+    MemorySegment all = Arena.global().allocate((long) size * LINE_BYTES + 1);
     long bytes = mpi.abi.bytes();
     mpi.run(
         Call.IALLGATHER,
         own.address(),
-        HOST_NAME_BYTES,
+        LINE_BYTES,
         bytes,
         all.address(),
-        HOST_NAME_BYTES,
+        LINE_BYTES,
         bytes,
         communicator,
         request.address());
     await(patience);
-    String host = own.getString(0);
     return IntStream.range(0, size)
-        .filter(other -> all.getString((long) other * HOST_NAME_BYTES).equals(host))
-        .boxed()
+        .mapToObj(other -> all.getString((long) other * LINE_BYTES))
         .toList();
   }
 

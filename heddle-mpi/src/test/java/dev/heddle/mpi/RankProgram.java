@@ -33,6 +33,11 @@ final class RankProgram {
         Thread.sleep(transport.rank() == 1 ? 3 * BRIEF.toMillis() : 0);
       }
       case "strand" -> strand();
+      case "versions" -> {
+        Launch launch = Launch.of(System.getenv());
+        World world = World.join(launch, launch.libraries());
+        world.connect(Contract.PATIENCE, "1." + world.rank).close();
+      }
       case "die" -> {
         if (connect().rank() == 1) {
           Runtime.getRuntime().halt(3);

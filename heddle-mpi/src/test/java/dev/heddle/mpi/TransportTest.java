@@ -111,6 +111,16 @@ class TransportTest {
     assertThat(job.status()).isNotZero();
   }
 
+  @Test
+  void ranksOfDifferentVersionsDoNotConnect() throws Exception {
+    Requires.fullCheck();
+    ChildJvm job = MpiLauncher.MPICH.run(2, RankProgram.class, "versions");
+    assertThat(job.output())
+        .contains("Rank 0 runs Heddle 1.0, but rank 1 runs 1.1")
+        .doesNotContain("passed");
+    assertThat(job.status()).isNotZero();
+  }
+
   private static void assertPassed(ChildJvm job, int ranks) {
     assertThat(job.status()).as(job.output()).isZero();
     assertThat(job.output().split("This rank passed", -1)).hasSize(ranks + 1);
