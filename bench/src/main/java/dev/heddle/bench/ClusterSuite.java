@@ -95,7 +95,7 @@ public final class ClusterSuite implements Suite {
         bench
             .row("cluster.solve", "s", "one rank")
             .atMost(1.3)
-            .rounds(bench.quick() ? 3 : WARMUPS, bench.quick() ? 3 : 11)
+            .rounds(bench.quick() ? 5 : 2 * WARMUPS, bench.quick() ? 3 : 11)
             .note(() -> "2 ranks of %d worker(s) beside 1 of %d".formatted(workers, 2 * workers))
             .compare(
                 () -> ranks.ask("factor " + sizes.side)[0],
@@ -126,7 +126,9 @@ public final class ClusterSuite implements Suite {
 
     void measure() throws Exception {
       String hops = "hops " + sizes.hops;
-      if (bench.wants("cluster.latency")) {
+      boolean anyFields =
+          Stream.of("fields", "packed", "sweep").anyMatch(row -> bench.wants("cluster." + row));
+      if (anyFields || bench.wants("cluster.latency")) {
         warmUp(hops);
       }
       compare(
@@ -137,7 +139,7 @@ public final class ClusterSuite implements Suite {
           hops,
           hops,
           seconds -> seconds * 1e6 / sizes.hops);
-      if (Stream.of("fields", "packed", "sweep").anyMatch(row -> bench.wants("cluster." + row))) {
+      if (anyFields) {
         // The smallest messages that take the path of large ones.
         warmUp("fields " + sizes.hops / 5 + " 40 256 40");
         warmUp("fields " + sizes.hops / 5 + " 40 256 80");
