@@ -422,7 +422,7 @@ public final class Worker {
       if (round % 8 == 0) {
         spun = System.nanoTime() - start;
         if ((spun >= YIELD_AFTER_NANOS && round % 64 == 0)
-            || (spun >= YIELD_TO_DRIVER_NANOS && progress.isBusy())) {
+            || (spun >= YIELD_TO_DRIVER_NANOS && progress.mayNeedThisCpu())) {
           Thread.yield();
         }
       }
