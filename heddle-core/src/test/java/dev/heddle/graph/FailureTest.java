@@ -195,7 +195,7 @@ class FailureTest {
   void aTaskAfterOneThatHasAlreadyFailedIsSkipped() {
     try (var f = new Fixture()) {
       Task failed = f.graph.task("first").run(() -> sneak(new ArithmeticException()));
-      catchThrowableOfType(TaskFailedException.class, f.graph::await);
+      var _ = catchThrowableOfType(TaskFailedException.class, f.graph::await);
       AtomicBoolean ran = new AtomicBoolean();
       f.graph.task("second").after(failed).run(() -> ran.set(true));
 
