@@ -22,4 +22,23 @@
       <version>3.27.7</version>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <!-- For the long runs of Fuzz. -->
+    <profile>
+      <id>jazzer</id>
+      <activation>
+        <property>
+          <name>heddle.test.fuzz-seconds</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>com.code-intelligence</groupId>
+          <artifactId>jazzer</artifactId>
+          <version>0.30.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.Codec;
 import dev.heddle.copy.Box;
-import dev.heddle.testkit.Seeds;
 import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
@@ -16,7 +15,6 @@ import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.util.Arrays;
 import java.util.List;
-import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 
 @SuppressWarnings("ArrayRecordComponent") // Users have such records.
@@ -29,7 +27,7 @@ class CodecsTest {
 
   record Chain(Chain next) {}
 
-  private static final Key KEY =
+  static final Key KEY =
       new Key(
           new Tile(-1, 1L << 40, 'Ж', -0.0, true),
           "é",
@@ -77,7 +75,7 @@ class CodecsTest {
     LARGE {}
   }
 
-  private static final Codec<ZoneId> ZONES =
+  static final Codec<ZoneId> ZONES =
       new Codec<>() {
         @Override
         public void write(ZoneId zone, DataOutput out) throws IOException {
@@ -90,7 +88,7 @@ class CodecsTest {
         }
       };
 
-  private static Area area(Object tag) {
+  static Area area(Object tag) {
     return new Area(Box.range(-3, 4).by(0, 1L << 40), new String[] {"a", null}, tag);
   }
 
@@ -115,27 +113,6 @@ class CodecsTest {
         .hasMessageContaining("the same codecs");
     assertThatThrownBy(() -> codecs.of(Object.class).toBytes(ZoneOffset.UTC))
         .hasMessageContainingAll("ZoneOffset", "register a codec");
-  }
-
-  @Test
-  void damagedBytesGiveAValueOrAClearErrorInBoundedMemory() {
-    SplittableRandom random = Seeds.random("codec fuzz");
-    record Sample(Key key, List<Shape> shapes, double[][] rows) {}
-    WireCodec<Sample> codec = codecs.with(ZoneId.class, ZONES).of(Sample.class);
-    List<Shape> shapes = List.of(new Dot(), area(ZoneOffset.UTC), area("x"), area(new boolean[3]));
-    byte[] whole = codec.toBytes(new Sample(KEY, shapes, new double[][] {{1}, {}}));
-    int refused = 0;
-    int cases = 5000;
-    for (int n = 0; n < cases; n++) {
-      try {
-        byte[] again = codec.toBytes(codec.fromBytes(Damage.to(whole, random)));
-        assertThat(again.length).isLessThan(2 * whole.length);
-      } catch (ClusterException e) {
-        assertThat(e.getMessage()).isNotBlank();
-        refused++;
-      }
-    }
-    assertThat(refused).isStrictlyBetween(0, cases);
   }
 
   @Test

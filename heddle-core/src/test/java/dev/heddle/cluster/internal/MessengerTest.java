@@ -8,6 +8,7 @@ import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.queue.WorkQueue;
 import dev.heddle.queue.internal.Pool;
+import dev.heddle.testkit.Damage;
 import dev.heddle.testkit.Seeds;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -259,8 +260,9 @@ class MessengerTest {
       victim.start();
       var _ = victim.send(1, HOP, new Hop(0), Arena.ofAuto().allocate(10_000));
       for (int count = 0; count < 2; count++) {
-        sendRaw(
-            pair.getLast(), Damage.to(bytesOf(frames.get(random.nextInt(frames.size()))), random));
+        byte[] whole = bytesOf(frames.get(random.nextInt(frames.size())));
+        byte[] sent = random.nextBoolean() ? whole : Damage.to(whole, random);
+        sendRaw(pair.getLast(), Arrays.copyOf(sent, Math.min(sent.length, Frame.MAX_BYTES)));
       }
       var failure = victim.failure().toCompletableFuture();
       sendRaw(pair.getLast(), bytesOf(new Frame.Failed("the end")));
