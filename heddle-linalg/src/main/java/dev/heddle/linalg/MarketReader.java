@@ -2,6 +2,7 @@ package dev.heddle.linalg;
 
 import static dev.heddle.linalg.io.FieldReader.quote;
 
+import dev.heddle.linalg.Triplets.Sink;
 import dev.heddle.linalg.io.FieldReader;
 import java.io.IOException;
 import java.util.Arrays;
@@ -13,10 +14,6 @@ final class MarketReader {
 
   /** Up to this size a matrix is cheap to hold however few entries it has. */
   private static final int MAX_EMPTY_ROWS = 1 << 20;
-
-  private interface Sink {
-    void accept(int row, int column, double value) throws MatrixMarketException;
-  }
 
   private final FieldReader text;
   private final String source;
@@ -60,23 +57,46 @@ final class MarketReader {
     int length = rows * header.columns();
     if (header.symmetric()) {
       SymmetricMatrix matrix = readSymmetric();
-      dense = new double[length];
+      dense = zeros(length);
       Arrays.setAll(dense, at -> matrix.get(at % rows, at / rows));
+    } else if (header.indices() == 0) {
+      readEntries((row, column, value) -> append(row + column * rows, value, length));
     } else {
-      readEntries((row, column, value) -> store(row + column * rows, value, length));
+      var entries = new Triplets();
+      readEntries(entries::add);
+      dense = zeros(length);
+      entries.forEach(this::add);
     }
-    return DenseMatrix.wrap(
-        rows, header.columns(), dense.length == length ? dense : Arrays.copyOf(dense, length));
+    return DenseMatrix.wrap(rows, header.columns(), dense);
   }
 
-  private void store(int at, double value, int length) throws MatrixMarketException {
-    if (at >= dense.length) {
+  /** Makes room for the entries that a file leaves out, of which a short one may have billions. */
+  private double[] zeros(int length) throws MatrixMarketException {
+    try {
+      return new double[length];
+    } catch (OutOfMemoryError full) {
+      throw new MatrixMarketException(
+          source, 0, "too large: the Java heap has no room for " + length + " entries (-Xmx)");
+    }
+  }
+
+  private void append(int at, double value, int length) {
+    if (at == dense.length) {
       dense = Arrays.copyOf(dense, (int) Math.min(2L * at + 1, length));
     }
+    dense[at] = value;
+  }
+
+  private void add(int row, int column, double value) throws MatrixMarketException {
+    int at = row + column * header.rows();
     // Adding to an untouched zero would lose the sign of -0.0.
     dense[at] = dense[at] == 0 ? value : dense[at] + value;
     if (Double.isInfinite(dense[at])) {
-      throw wrong("the values given for this entry add up to infinity");
+      throw new MatrixMarketException(
+          source,
+          0,
+          "the values given for row %d, column %d add up to infinity"
+              .formatted(row + 1, column + 1));
     }
   }
 

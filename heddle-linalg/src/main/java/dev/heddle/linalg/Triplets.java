@@ -4,6 +4,11 @@ import java.util.Arrays;
 
 /** A growing list of (row, column, value) entries, in any order and with repeats. */
 final class Triplets {
+  /** Takes entries from a file. */
+  interface Sink {
+    void accept(int row, int column, double value) throws MatrixMarketException;
+  }
+
   private int[] rows = new int[16];
   private int[] columns = new int[16];
   private double[] values = new double[16];
@@ -20,6 +25,13 @@ final class Triplets {
     rows[count] = row;
     columns[count] = column;
     values[count++] = value;
+  }
+
+  /** Gives the entries in the order in which they were added. */
+  void forEach(Sink sink) throws MatrixMarketException {
+    for (int entry = 0; entry < count; entry++) {
+      sink.accept(rows[entry], columns[entry], values[entry]);
+    }
   }
 
   private void grow() {

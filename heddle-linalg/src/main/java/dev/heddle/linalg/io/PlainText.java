@@ -42,7 +42,7 @@ public final class PlainText {
     var in = new PushbackInputStream(saved, PEEK);
     String head = peek(in);
     if (head.startsWith("\37\213")) {
-      in = new PushbackInputStream(new GZIPInputStream(in, CHUNK), PEEK);
+      in = new PushbackInputStream(new Gunzip(in), PEEK);
       head = peek(in);
     }
     for (Container container : NOT_READ) {
@@ -63,6 +63,32 @@ public final class PlainText {
     byte[] head = in.readNBytes(PEEK);
     in.unread(head);
     return new String(head, ISO_8859_1);
+  }
+
+  /** The JDK goes on to a file's next member by recursion, so many empty ones fill its stack. */
+  private static final class Gunzip extends GZIPInputStream {
+    private boolean reading;
+
+    Gunzip(InputStream in) throws IOException {
+      super(in, CHUNK);
+    }
+
+    @Override
+    public int read(byte[] into, int offset, int length) throws IOException {
+      if (reading || length == 0) {
+        return 0;
+      }
+      reading = true;
+      try {
+        int count;
+        do {
+          count = super.read(into, offset, length);
+        } while (count == 0);
+        return count;
+      } finally {
+        reading = false;
+      }
+    }
   }
 
   private static final class Utf8Stream extends InputStream {
