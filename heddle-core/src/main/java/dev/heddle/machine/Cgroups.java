@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 final class Cgroups {
   private static final String USUAL_MOUNT = "/sys/fs/cgroup";
   private static final long DEFAULT_PERIOD_MICROS = 100_000;
+  private static final int PATH_MAX = 4096;
   private static final Pattern OCTAL_ESCAPE = Pattern.compile("\\\\([0-3][0-7][0-7])");
 
   /** Version 1 writes "no limit" as the largest multiple of the page size. */
@@ -120,6 +121,9 @@ final class Cgroups {
   private List<String> groupAndAncestors(String controller) {
     boolean version1 = mounts.stream().anyMatch(mount -> mount.isVersion1Of(controller));
     String group = group(controller, version1);
+    if (group.length() > PATH_MAX) {
+      group = "/";
+    }
     List<String> folders = new ArrayList<>();
     List<String> tops = new ArrayList<>();
     for (Mount mount : mounts) {
@@ -128,6 +132,9 @@ final class Cgroups {
       }
       String base = mount.point().replaceAll("^/+|/+$", "");
       String top = mount.top().equals("/") ? "" : mount.top();
+      if (!files.isFolder(base)) {
+        continue;
+      }
       tops.add(base);
       // A group outside the cgroup namespace is written with "..", and has no folder here.
       if ((group + "/").startsWith(top + "/") && !(group + "/").contains("/../")) {
@@ -191,7 +198,7 @@ final class Cgroups {
   }
 
   private void add(String top, String point, String type, String options) {
-    if (type.equals("cgroup") || type.equals("cgroup2") || type.equals("cpuset")) {
+    if (List.of("cgroup", "cgroup2", "cpuset").contains(type) && point.length() <= PATH_MAX) {
       mounts.add(new Mount(unescape(top), unescape(point), type, List.of(options.split(",", -1))));
     }
   }

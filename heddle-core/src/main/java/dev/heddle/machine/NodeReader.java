@@ -97,7 +97,8 @@ final class NodeReader {
         files.parse(
             folder(from) + "/distance",
             text -> List.of(text.split("\\s+", -1)).stream().map(Integer::valueOf).toList());
-    if (row != null && row.size() != ids.size()) {
+    if (row != null
+        && (row.size() != ids.size() || row.stream().anyMatch(distance -> distance < 0))) {
       row = null;
     }
     if (row == null && ids.size() > 1) {

@@ -1,5 +1,6 @@
 package dev.heddle.machine;
 
+import dev.heddle.machine.internal.SettingValues;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.StringReader;
@@ -10,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
@@ -19,8 +21,8 @@ import java.util.regex.Pattern;
  */
 final class SettingsFile {
   private static final int MAX_BYTES = 1 << 20;
-  private static final Pattern IGNORED = Pattern.compile("|[#!;].*|//.*|\\[[^\\]=]*]");
-  private static final Pattern TRAILING_COMMENT = Pattern.compile("\\s+#[^\"']*$");
+  private static final Pattern IGNORED = Pattern.compile("(?s)|[#!;].*|//.*|\\[[^\\]=]*]");
+  private static final Pattern TRAILING_COMMENT = Pattern.compile("\\s#");
   private static final Pattern NAME = Pattern.compile("[A-Za-z][\\w.-]*");
 
   private SettingsFile() {}
@@ -34,7 +36,7 @@ final class SettingsFile {
       String source = "line " + (next + 1) + " of " + file;
       StringBuilder entry = new StringBuilder(lines.get(next++));
       if (!IGNORED.matcher(entry).matches()) {
-        while (continues(entry) && next < lines.size()) {
+        while (continues(lines.get(next - 1)) && next < lines.size()) {
           entry.deleteCharAt(entry.length() - 1).append(lines.get(next++));
         }
         parse(entry.toString(), source, entries);
@@ -61,17 +63,23 @@ final class SettingsFile {
     throw new IllegalArgumentException("The settings file " + file + origin + " " + problem + ".");
   }
 
-  private static boolean continues(CharSequence entry) {
-    int start = entry.length();
-    while (start > 0 && entry.charAt(start - 1) == '\\') {
+  private static boolean continues(String line) {
+    int start = line.length();
+    while (start > 0 && line.charAt(start - 1) == '\\') {
       start--;
     }
-    return (entry.length() - start) % 2 == 1;
+    return (line.length() - start) % 2 == 1;
+  }
+
+  /** A comment follows a space, and has no quotation mark after it. */
+  private static String withoutComment(String line) {
+    Matcher comment = TRAILING_COMMENT.matcher(line);
+    int afterQuotes = Math.max(line.lastIndexOf('"'), line.lastIndexOf('\'')) + 1;
+    return comment.find(afterQuotes) ? line.substring(0, comment.start()).stripTrailing() : line;
   }
 
   private static void parse(String line, String source, Map<String, Settings.Entry> entries) {
-    String entry =
-        TRAILING_COMMENT.matcher(line).replaceFirst("").replaceFirst("^export\\s+(?=\\w)", "");
+    String entry = withoutComment(line).replaceFirst("^export\\s+(?=\\w)", "");
     Properties parsed = new Properties();
     try {
       parsed.load(new StringReader(entry));
@@ -81,9 +89,12 @@ final class SettingsFile {
     }
     for (String key : parsed.stringPropertyNames()) {
       if (!NAME.matcher(key).matches() || key.equals(entry)) {
-        String shown = line.substring(0, Math.min(line.length(), 60)).replaceAll("\\p{Cc}", " ");
         throw new IllegalArgumentException(
-            "Cannot read " + source + ": expected name = value, but found \"" + shown + "\".");
+            "Cannot read "
+                + source
+                + ": expected name = value, but found \""
+                + SettingValues.shown(line)
+                + "\".");
       }
       Settings.put(entries, key, parsed.getProperty(key, ""), source);
     }

@@ -14,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +28,7 @@ final class Sysroot {
 
   private static final int MAX_FILE_BYTES = 16 << 20;
   private static final int MAX_QUOTED_CHARS = 40;
+  private static final Pattern PARTICULARS = Pattern.compile("\\d+|\".*\"");
 
   private final Path root;
 
@@ -46,7 +48,7 @@ final class Sysroot {
   }
 
   void note(String message) {
-    notes.putIfAbsent(message.replaceAll("\\d+", "").replaceAll("\".*\"", ""), message);
+    notes.putIfAbsent(PARTICULARS.matcher(message).replaceAll(""), message);
   }
 
   /** Returns whether the calling thread's CPUs differ from those of its process. */
@@ -60,7 +62,11 @@ final class Sysroot {
     return path != null && Files.isDirectory(path);
   }
 
+  /** Returns null for what could lead out of the root, since files name the folders of groups. */
   private @Nullable Path resolve(String file) {
+    if (file.startsWith("/") || ("/" + file + "/").contains("/../")) {
+      return null;
+    }
     try {
       return root.resolve(file);
     } catch (InvalidPathException e) {
@@ -161,8 +167,9 @@ final class Sysroot {
     for (String name : children(folder)) {
       String digits = name.startsWith(prefix) ? name.substring(prefix.length()) : "";
       if (!digits.isEmpty()
-          && digits.length() <= 6
-          && digits.chars().allMatch(c -> c >= '0' && c <= '9')) {
+          && digits.length() <= 5
+          && digits.chars().allMatch(c -> c >= '0' && c <= '9')
+          && Integer.parseInt(digits) < Ids.LIMIT) {
         ids.set(Integer.parseInt(digits));
       }
     }

@@ -7,8 +7,8 @@ import java.util.StringJoiner;
 
 /** Sets of CPU or node numbers, and the two ways in which the kernel writes them. */
 public final class Ids {
-  /** Far above any kernel's limit, and low enough that a damaged file cannot fill the heap. */
-  public static final int LIMIT = 1 << 20;
+  /** Twice Linux's limit. Reading a machine takes memory that grows with the square of this. */
+  public static final int LIMIT = 1 << 14;
 
   private Ids() {}
 
@@ -34,6 +34,9 @@ public final class Ids {
   public static BitSet parseMask(String text) {
     BitSet ids = new BitSet();
     String[] words = text.split(",", -1);
+    if (words.length > LIMIT / Integer.SIZE) {
+      throw new IllegalArgumentException("a mask of " + words.length + " words is too long");
+    }
     for (int i = 0; i < words.length; i++) {
       int base = (words.length - 1 - i) * Integer.SIZE;
       for (int bits = Integer.parseUnsignedInt(words[i].strip(), 16); bits != 0; bits &= bits - 1) {

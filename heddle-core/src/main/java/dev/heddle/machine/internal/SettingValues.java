@@ -19,7 +19,8 @@ import java.util.regex.Pattern;
  */
 public final class SettingValues {
   private static final Pattern QUANTITY =
-      Pattern.compile("\\+?(\\d+(?:\\.\\d+)?|\\.\\d+)\\s*(\\p{L}*)");
+      Pattern.compile("\\+?(\\d{1,40}(?:\\.\\d{1,40})?|\\.\\d{1,40})\\s*(\\p{L}*)");
+  private static final int MOST_SHOWN = 60;
   private static final List<String> QUOTES = List.of("\"\"", "''", "“”", "‘’");
 
   private SettingValues() {}
@@ -77,9 +78,16 @@ public final class SettingValues {
     } catch (IllegalArgumentException | ArithmeticException e) {
       throw new IllegalArgumentException(
           "The setting %s must be %s, but %s gives \"%s\"."
-              .formatted(key, expected, settings.source(key).orElseThrow(), text.orElseThrow()),
+              .formatted(
+                  key, expected, settings.source(key).orElseThrow(), shown(text.orElseThrow())),
           e);
     }
+  }
+
+  /** Makes a piece of the input short and harmless enough to show in a message. */
+  public static String shown(String text) {
+    String start = text.length() > MOST_SHOWN ? text.substring(0, MOST_SHOWN) + "..." : text;
+    return start.replaceAll("\\p{Cc}", " ");
   }
 
   /** Takes one pair of quotes, if there is one, from around a value. */
@@ -137,13 +145,17 @@ public final class SettingValues {
   }
 
   private static List<Integer> parseIds(String text) {
-    String bare = text.replaceAll("^\\[\\s*|\\s*]$", "").replaceAll("\\s*-\\s*", "-");
+    String bare =
+        text.replaceAll("\\s+", " ").replaceAll("^\\[ ?| ?]$", "").replaceAll(" ?- ?", "-");
     List<Integer> ids = new ArrayList<>();
-    for (String part : bare.split("\\s*[,;]\\s*|\\s+", -1)) {
+    for (String part : bare.split(" ?[,;] ?| ", -1)) {
       if (part.isEmpty()) {
         throw new IllegalArgumentException("an empty entry would shift those after it");
       }
       ids.addAll(Ids.toList(Ids.parseList(part)));
+      if (ids.size() > Ids.LIMIT) {
+        throw new IllegalArgumentException("longer than any machine's list");
+      }
     }
     return List.copyOf(ids);
   }
