@@ -7,7 +7,7 @@ import java.util.Arrays;
 
 /** A growing sequence of little-endian values, which a {@link Decoder} reads. One thread's. */
 public final class Encoder {
-  private static final int MOST_BYTES = Integer.MAX_VALUE - 8;
+  static final int MOST_BYTES = Integer.MAX_VALUE - 8;
 
   private ByteBuffer buffer = ByteBuffer.allocate(64).order(ByteOrder.LITTLE_ENDIAN);
 

@@ -1,7 +1,10 @@
 package dev.heddle.cluster.internal;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import dev.heddle.cluster.ClusterException;
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -9,6 +12,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Takes messages under the messenger's lock, has them handled outside it, and returns credit. */
 final class Inbox {
+  /** What an array takes for an offered payload before any of it has arrived. */
+  private static final int TRUSTED_BYTES = 1 << 20;
+
   private record Route<M>(MessageType<M> type, Messenger.Handler<M> handler) {
     void deliver(int source, byte[] message, Payload payload) {
       handler.handle(source, type.codec().fromBytes(message), payload);
@@ -138,6 +144,13 @@ final class Inbox {
     }
 
     @Override
+    public CompletableFuture<byte[]> toArray() {
+      take();
+      release();
+      return CompletableFuture.completedFuture(data.toArray(JAVA_BYTE));
+    }
+
+    @Override
     public void discard() {
       take();
       release();
@@ -163,12 +176,32 @@ final class Inbox {
     @Override
     public CompletableFuture<Void> moveTo(MemorySegment target) {
       MemorySegment exact = takeInto(target);
-      if (exact.isNative()) {
-        return pull(exact);
+      return exact.isNative() ? pull(0, exact) : pullToHeap(0, exact);
+    }
+
+    @Override
+    public CompletableFuture<byte[]> toArray() {
+      if (byteSize() > Encoder.MOST_BYTES) {
+        throw new ClusterException("no array holds the " + byteSize() + " bytes on offer");
       }
-      Staging staging = new Staging(exact.byteSize());
-      return pull(staging.memory)
-          .thenRun(() -> exact.copyFrom(staging.memory))
+      take();
+      return extend(new byte[0]);
+    }
+
+    private CompletableFuture<byte[]> extend(byte[] arrived) {
+      if (arrived.length == byteSize()) {
+        return CompletableFuture.completedFuture(arrived);
+      }
+      long length = Math.min(byteSize(), Math.max(TRUSTED_BYTES, 4L * arrived.length));
+      byte[] longer = Arrays.copyOf(arrived, (int) length);
+      return pullToHeap(arrived.length, MemorySegment.ofArray(longer).asSlice(arrived.length))
+          .thenCompose(_ -> extend(longer));
+    }
+
+    private CompletableFuture<Void> pullToHeap(long start, MemorySegment target) {
+      Staging staging = new Staging(target.byteSize());
+      return pull(start, staging.memory)
+          .thenRun(() -> target.copyFrom(staging.memory))
           .whenComplete((_, _) -> staging.free());
     }
 
@@ -177,8 +210,8 @@ final class Inbox {
       return true;
     }
 
-    private CompletableFuture<Void> pull(MemorySegment target) {
-      var request = new Pulls.Request(source, id, target, new CompletableFuture<>());
+    private CompletableFuture<Void> pull(long start, MemorySegment target) {
+      var request = new Pulls.Request(source, id, start, target, new CompletableFuture<>());
       messenger.begin(request.done(), () -> pulls.add(request));
       return request.done();
     }

@@ -4,9 +4,9 @@ import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * The bytes that go with a message. Unless there are none, the receiver calls {@link #moveTo} or
- * {@link #discard} once, from any thread, when it has the memory. Putting that off holds up no
- * other message: further payloads just stay with their senders.
+ * The bytes that go with a message. Unless there are none, the receiver calls {@link #moveTo},
+ * {@link #toArray} or {@link #discard} once, from any thread, when it has the memory. Putting that
+ * off holds up no other message: further payloads just stay with their senders.
  */
 public interface Payload {
   /** Returns the size, which is 0 for a message without a payload. */
@@ -24,6 +24,12 @@ public interface Payload {
    * never.
    */
   CompletableFuture<Void> moveTo(MemorySegment target);
+
+  /**
+   * Like {@link #moveTo}, into an array that grows as the bytes arrive, so that a wrong size takes
+   * no memory.
+   */
+  CompletableFuture<byte[]> toArray();
 
   /** Gives the bytes up. */
   void discard();

@@ -60,7 +60,11 @@ final class Post {
                 out.writeInt(letter.kind);
                 out.writeBytes(letter.notice);
               },
-              in -> new Letter(in.readLong(), in.readInt(), in.readBytes())));
+              in ->
+                  new Letter(
+                      in.readLong(),
+                      in.readIndex(Kinds.TYPES.size(), "a notice's kind"),
+                      in.readBytes())));
 
   private final int rank;
   private final @Nullable Messenger messenger;
@@ -107,10 +111,11 @@ final class Post {
       loop.execute(() -> sort(source, new Arrival(letter, MemorySegment.NULL)));
       return;
     }
-    Arrival arrival =
-        new Arrival(letter, MemorySegment.ofArray(new byte[Math.toIntExact(payload.byteSize())]));
     var _ =
-        payload.moveTo(arrival.payload).thenRun(() -> loop.execute(() -> sort(source, arrival)));
+        payload
+            .toArray()
+            .thenApply(bytes -> new Arrival(letter, MemorySegment.ofArray(bytes)))
+            .thenAccept(arrival -> loop.execute(() -> sort(source, arrival)));
   }
 
   private void sort(int source, Arrival arrival) {

@@ -17,8 +17,9 @@ import org.jspecify.annotations.Nullable;
 final class Pulls {
   private static final int MOST_AT_ONCE = 32;
 
-  /** A payload to fetch; {@code target} has exactly its size. */
-  record Request(int source, long id, MemorySegment target, CompletableFuture<Void> done) {}
+  /** The bytes of a payload to fetch next, from {@code start} on, as many as fill the target. */
+  record Request(
+      int source, long id, long start, MemorySegment target, CompletableFuture<Void> done) {}
 
   private final Link link;
   private final int pieceBytes;
@@ -55,7 +56,7 @@ final class Pulls {
           }
           advance(request, offset + bytes, tag);
         });
-    link.post(request.source, new Frame.Pull(request.id, offset, bytes, tag));
+    link.post(request.source, new Frame.Pull(request.id, request.start + offset, bytes, tag));
   }
 
   private void advance(Request request, long offset, int tag) {

@@ -88,10 +88,11 @@ public final class TraceExchange {
   }
 
   private void receive(int source, Delivery delivery, Payload payload) {
-    byte[] events = new byte[Math.toIntExact(payload.byteSize())];
-    Part part = new Part(source, delivery.clock, events);
     var arrival = arrival(new Expected(delivery.trace, source));
-    var _ = payload.moveTo(MemorySegment.ofArray(events)).thenRun(() -> arrival.complete(part));
+    var _ =
+        payload
+            .toArray()
+            .thenAccept(events -> arrival.complete(new Part(source, delivery.clock, events)));
   }
 
   private CompletableFuture<Part> arrival(Expected expected) {

@@ -28,6 +28,11 @@ final class Arrival extends Version {
         }
 
         @Override
+        public CompletableFuture<byte[]> toArray() {
+          return CompletableFuture.completedFuture(new byte[0]);
+        }
+
+        @Override
         public void discard() {}
       };
 

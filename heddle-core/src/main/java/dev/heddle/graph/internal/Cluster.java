@@ -165,12 +165,14 @@ final class Cluster implements Teams.Ledger {
   }
 
   private void readLetter(int source, Letter letter, Payload payload) {
+    if (letter.kind() < 0 || letter.kind() >= NOTES.size()) {
+      throw new ClusterException("there is no note of kind " + letter.kind());
+    }
     WireCodec<Notes.Note> codec = typeOf(NOTES.get(letter.kind())).codec();
-    byte[] bytes = new byte[Math.toIntExact(payload.byteSize())];
     var _ =
         payload
-            .moveTo(MemorySegment.ofArray(bytes))
-            .thenRun(() -> deliver(source, codec.fromBytes(bytes), Arrival.NO_PAYLOAD))
+            .toArray()
+            .thenAccept(bytes -> deliver(source, codec.fromBytes(bytes), Arrival.NO_PAYLOAD))
             .exceptionally(
                 thrown -> {
                   messenger.fail(thrown);

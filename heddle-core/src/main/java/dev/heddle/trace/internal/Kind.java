@@ -40,6 +40,7 @@ enum Kind {
   MEMORY("memory readings");
 
   private static final Kind[] ALL = values();
+  static final int COUNT = ALL.length;
 
   /** What stands for it in an event: never zero. */
   @SuppressWarnings("EnumOrdinal") // every rank runs the same code

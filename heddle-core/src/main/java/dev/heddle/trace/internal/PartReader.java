@@ -1,9 +1,10 @@
 package dev.heddle.trace.internal;
 
+import dev.heddle.cluster.ClusterException;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
+import java.io.EOFException;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -12,8 +13,16 @@ import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Adds one rank's events to a run. {@link Kind} says what their words mean. */
+/**
+ * Adds one rank's events to a run. {@link Kind} says what their words mean. It throws {@link
+ * ClusterException} at what no {@link PartWriter} writes.
+ */
 final class PartReader {
+  private static final int MOST_LANES = Short.MAX_VALUE + 1;
+
+  /** Some 70 years, so that the difference of two times does not overflow. */
+  private static final long MOST_NANOS = 1L << 61;
+
   private final Run run;
   private final Part part;
   private final DataInputStream in;
@@ -30,9 +39,12 @@ final class PartReader {
     this.part = part;
     this.in = new DataInputStream(new ByteArrayInputStream(part.events()));
     try {
-      host = run.site(part.rank(), Recorder.NONE, in.readInt());
+      host =
+          run.site(
+              part.rank(), Recorder.NONE, below(MOST_LANES, in.readInt(), "the number of workers"));
       host.description = Figures.count(host.capacity(), "worker");
-      for (int device = 0, count = in.readInt(); device < count; device++) {
+      int devices = below(MOST_LANES, in.readInt(), "the number of devices");
+      for (int device = 0; device < devices; device++) {
         run.site(part.rank(), device, 1).description = in.readUTF();
       }
       String dropped = in.readUTF();
@@ -42,8 +54,8 @@ final class PartReader {
             (run.ranks > 1 ? "Rank " + part.rank() : "The trace") + " " + dropped + ".");
         run.wholeUntil = Math.min(run.wholeUntil, fullNanos);
       }
-    } catch (IOException truncated) {
-      throw new UncheckedIOException(truncated);
+    } catch (IOException e) {
+      throw unreadable(e);
     }
     run.clockErrorNanos = Math.max(run.clockErrorNanos, part.clock().errorNanos());
   }
@@ -55,14 +67,14 @@ final class PartReader {
         for (int word = 1; word < words.length; word++) {
           words[word] = in.readLong();
         }
-        int name = in.readInt();
+        int name = below(names.size() + 1, in.readInt(), "a name's number");
         if (name == names.size()) {
           names.add(in.readUTF().intern());
         }
         add(words, names.get(name), in.readBoolean() ? in.readUTF() : null);
       }
-    } catch (IOException truncated) {
-      throw new UncheckedIOException(truncated);
+    } catch (IOException e) {
+      throw unreadable(e);
     }
     run.nodes.addAll(dependencies.link());
   }
@@ -71,19 +83,19 @@ final class PartReader {
     int flags = (int) (words[0] >> 8) & 0xFF;
     int lane = (short) (words[0] >> 16);
     int id = (int) (words[0] >> 32);
-    long start = part.clock().toCommon(words[1]);
-    long end = part.clock().toCommon(words[2]);
+    long start = time(words[1]);
+    long end = Math.max(start, time(words[2]));
     long a = words[3];
     long b = words[4];
     long c = words[5];
-    switch (Kind.of((int) words[0] & 0xFF)) {
+    switch (Kind.of(1 + below(Kind.COUNT, (words[0] & 0xFF) - 1, "an event's kind"))) {
       case TASK -> {
         boolean onDevice = (flags & Recorder.ON_DEVICE) != 0;
         Site site = onDevice ? site(lane) : host;
         Span.Type type = (flags & Recorder.CHORE) != 0 ? Span.Type.CHORE : Span.Type.TASK;
         TaskSpan task = new TaskSpan(type, name, key, start, end, site, flags);
         task.id = id;
-        task.submitted = part.clock().toCommon(a);
+        task.submitted = time(a);
         task.origin = b;
         task.creator = (int) c;
         addUses(task, words[6], words[7]);
@@ -91,7 +103,8 @@ final class PartReader {
         if (additions != null) {
           additions.forEach(addition -> addition.accept(task));
         }
-        (lane == Recorder.NONE ? site.elsewhere : site.tasks.get(onDevice ? 0 : lane)).add(task);
+        (lane == Recorder.NONE ? site.elsewhere : site.tasks.get(onDevice ? 0 : worker(lane)))
+            .add(task);
         dependencies.add(task);
       }
       case USES -> {
@@ -104,7 +117,8 @@ final class PartReader {
         var both = new Run.TransferId(sends ? (int) b : host.rank, a);
         aheadOf(id, task -> (sends ? run.sends : run.receives).put(both, new Run.End(task, c)));
       }
-      case AWAKE -> host.awake.get(lane).add(new Span(Span.Type.CHORE, name, null, start, end));
+      case AWAKE ->
+          host.awake.get(worker(lane)).add(new Span(Span.Type.CHORE, name, null, start, end));
       case WAIT -> {
         host.waits.add(new Span(Span.Type.WAIT, name, null, start, end));
         TaskSpan over = new TaskSpan(Span.Type.WAIT, name, null, end, end, host, 0);
@@ -112,11 +126,9 @@ final class PartReader {
         dependencies.addWait(over, a != 0);
       }
       case COPY ->
-          run.route(site(lane), site((int) a))
-              .moves
-              .add(sized(Span.Type.COPY, "copy", start, end, b));
+          run.route(site(lane), site(a)).moves.add(sized(Span.Type.COPY, "copy", start, end, b));
       case MESSAGE ->
-          run.route(host, run.site((int) a, Recorder.NONE, 0))
+          run.route(host, run.site(below(run.ranks, a, "a rank"), Recorder.NONE, 0))
               .messages
               .add(sized(Span.Type.MESSAGE, name.substring(unqualified(name)), start, start, b));
       case EVICTION ->
@@ -129,8 +141,37 @@ final class PartReader {
     return Math.max(className.lastIndexOf('.'), className.lastIndexOf('$')) + 1;
   }
 
-  private Site site(int device) {
-    return device == Recorder.NONE ? host : run.site(host.rank, device, 1);
+  private Site site(long device) {
+    return device == Recorder.NONE
+        ? host
+        : run.site(host.rank, below(MOST_LANES, device, "a device"), 1);
+  }
+
+  private int worker(int lane) {
+    return below(host.capacity(), lane, "a worker");
+  }
+
+  private long time(long own) {
+    long common = part.clock().toCommon(own);
+    if (common < -MOST_NANOS || common > MOST_NANOS) {
+      throw damaged("a time is " + common + " ns");
+    }
+    return common;
+  }
+
+  private int below(int bound, long value, String what) {
+    if (value < 0 || value >= bound) {
+      throw damaged(what + " is " + value + ", outside 0 to " + (bound - 1));
+    }
+    return (int) value;
+  }
+
+  private ClusterException unreadable(IOException cause) {
+    return damaged(cause instanceof EOFException ? "it ends early" : "a name is not UTF-8");
+  }
+
+  private ClusterException damaged(String fault) {
+    return new ClusterException("The trace of rank " + part.rank() + " is damaged: " + fault);
   }
 
   private static Span sized(Span.Type type, String name, long start, long end, long bytes) {
