@@ -37,6 +37,7 @@ class FixedOrderTest {
   /** Stands in the model for a parcel that has failed. */
   private static final long FAILED = Long.MIN_VALUE;
 
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
   private record Step(int[] inputs, int output, boolean updates, long napNanos) {
     static Step random(SplittableRandom random) {
       int output = random.nextInt(PARCELS);

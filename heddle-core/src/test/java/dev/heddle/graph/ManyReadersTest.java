@@ -56,7 +56,7 @@ class ManyReadersTest {
             recording.replay();
           }
         } else {
-          heddle.run(program::accept);
+          heddle.run(program);
         }
         assertThat(sum.sum()).isEqualTo(READERS);
       }
