@@ -81,12 +81,22 @@ public final class ParallelGzip {
       System.err.println("usage: ParallelGzip FILE");
       System.exit(2);
     }
+    Path source = Path.of(args[0]);
     Path target = Path.of(args[0] + ".gz");
+    if (!Files.isReadable(source) || Files.isDirectory(source) || Files.exists(target)) {
+      System.err.println(
+          Files.exists(target) ? target + " exists already" : "Cannot read " + source);
+      System.exit(1);
+    }
+    // Whole members are a valid file, so one that was cut short must not have the final name.
+    Path draft = Path.of(target + ".part");
     try (Heddle heddle = Heddle.start();
-        InputStream in = Files.newInputStream(Path.of(args[0]));
-        OutputStream out = Files.newOutputStream(target, StandardOpenOption.CREATE_NEW)) {
+        InputStream in = Files.newInputStream(source);
+        OutputStream out = Files.newOutputStream(draft, StandardOpenOption.CREATE_NEW)) {
+      draft.toFile().deleteOnExit();
       compress(heddle, in, out);
     }
+    Files.move(draft, target);
     System.out.println("Wrote " + Files.size(target) + " bytes to " + target);
   }
 }

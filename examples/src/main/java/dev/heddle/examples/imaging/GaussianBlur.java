@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -20,6 +21,7 @@ import picocli.CommandLine.Spec;
 /** Blurs a TIFF stack of any depth, on cores, on devices, and under {@code mpirun} on ranks. */
 @Command(
     name = "GaussianBlur",
+    customSynopsis = "GaussianBlur IN.tif OUT.tif --sigma Z,Y,X [--float] [--tile Z,Y,X]",
     description = "Blurs a grey TIFF stack with a 3-D Gaussian.",
     sortOptions = false)
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
@@ -79,7 +81,9 @@ public final class GaussianBlur implements Callable<Integer> {
               boolean ofFile =
                   thrown instanceof TaskFailedException && thrown.getCause() instanceof IOException;
               Throwable reason = ofFile ? thrown.getCause() : thrown;
-              line.getErr().println("GaussianBlur: " + reason.getMessage());
+              line.getErr()
+                  .println(
+                      "GaussianBlur: " + Objects.toString(reason.getMessage(), reason.toString()));
               return 1;
             });
   }

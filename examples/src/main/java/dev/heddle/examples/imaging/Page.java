@@ -18,6 +18,7 @@ record Page(Directory fields) {
   /** None, LZW, Deflate under both its numbers, and PackBits. */
   private static final Set<Long> COMPRESSIONS = Set.of(1L, 5L, 8L, 32946L, 32773L);
 
+  private static final int MAX_TILE_OVERHANG = 1 << 16;
   private static final int PALETTE = 3;
   private static final int TAG_IMAGE_DEPTH = 32997;
 
@@ -77,6 +78,11 @@ record Page(Directory fields) {
       throw new IOException(
           "a plane has %d x %d pixels, and must have from 1 to 2^29 - 1"
               .formatted(width(), height()));
+    }
+    long tileWidth = number(TIFF.TAG_TILE_WIDTH, 0);
+    if (tileWidth > (long) width() + MAX_TILE_OVERHANG) {
+      // The decoder would allocate a row of that many.
+      throw new IOException("it is damaged: its tiles are " + tileWidth + " pixels wide");
     }
     long bits = number(TIFF.TAG_BITS_PER_SAMPLE, 1);
     long format = number(TIFF.TAG_SAMPLE_FORMAT, 1);

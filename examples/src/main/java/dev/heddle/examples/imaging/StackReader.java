@@ -95,7 +95,8 @@ final class StackReader implements Closeable {
     }
     if (count == 1 && planes > 1 && first.isPlain()) {
       rawStart = OptionalLong.of(first.start());
-      if (planes > (input.length() - first.start()) / (first.end() - first.start())) {
+      long planeBytes = (long) first.width() * first.height() * sample.bits / Byte.SIZE;
+      if (planes > (input.length() - first.start()) / planeBytes) {
         throw new EOFException();
       }
     } else if (planes > count) {

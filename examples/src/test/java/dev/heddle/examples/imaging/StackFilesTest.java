@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Locale;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -130,6 +131,37 @@ class StackFilesTest {
     for (int length = whole.length - 1; length >= 0; length -= 7) {
       assertRefused(Files.write(file, Arrays.copyOf(whole, length)), "cut short");
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"uint16-one-page", "uint16-lzw-big-endian-bigtiff", "float32-tiles-predictor"})
+  @Timeout(60)
+  void aFileWithAWrongByteIsReadOrRefusedByName(String name) throws IOException {
+    Path file = Stacks.ofTifffile(name + ".tif", folder);
+    byte[] whole = Files.readAllBytes(file);
+    var random = Seeds.random("StackFilesTest's damage");
+    int refused = 0;
+    for (int round = 0; round < 150; round++) {
+      byte[] damaged = whole.clone();
+      damaged[random.nextInt(round % 2 == 0 ? 400 : whole.length)] = (byte) random.nextInt();
+      try {
+        float[] _ = Stacks.read(Files.write(file, damaged));
+      } catch (IOException e) {
+        assertThat(e).hasMessageStartingWith("Cannot read ").hasMessageContaining(file + ": ");
+        refused++;
+      }
+    }
+    assertThat(refused).isPositive();
+  }
+
+  @Test
+  void aDamagedTileWidthDoesNotExhaustTheHeap() throws IOException {
+    Path file = Stacks.ofTifffile("float32-tiles-predictor.tif", folder);
+    byte[] bytes = Files.readAllBytes(file);
+    // The field is tag 322, of type LONG, with one value.
+    bytes[new String(bytes, ISO_8859_1).indexOf("B\1\4\0\1\0\0\0") + 11] = 0x70;
+    assertRefused(Files.write(file, bytes), "its tiles are 1879048208 pixels wide");
   }
 
   private static void assertRefused(Path file, String reason) {
