@@ -78,9 +78,11 @@ public final class GaussianBlur implements Callable<Integer> {
         .setExpandAtFiles(false)
         .setExecutionExceptionHandler(
             (thrown, line, _) -> {
-              boolean ofFile =
-                  thrown instanceof TaskFailedException && thrown.getCause() instanceof IOException;
-              Throwable reason = ofFile ? thrown.getCause() : thrown;
+              Throwable reason =
+                  thrown instanceof TaskFailedException
+                          && thrown.getCause() instanceof IOException ofFile
+                      ? ofFile
+                      : thrown;
               line.getErr()
                   .println(
                       "GaussianBlur: " + Objects.toString(reason.getMessage(), reason.toString()));

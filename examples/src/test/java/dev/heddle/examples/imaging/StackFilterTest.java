@@ -26,7 +26,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 @Timeout(120)
 class StackFilterTest {
   private static final Settings CORES = Settings.empty().with("device", "none");
-  private static final Function<Box, Place> ANYWHERE = _ -> Place.rank(0);
 
   @TempDir Path folder;
 
@@ -63,7 +62,7 @@ class StackFilterTest {
   @Test
   void soDoesAnyMixOfCoresAndDevices() throws IOException {
     makeInput(14, 60, 70);
-    Statistics done = onDevices(Pocl.devices(2).with("device-memory", "64k"), ANYWHERE);
+    Statistics done = onDevices(Pocl.devices(2).with("device-memory", "64k"), _ -> Place.rank(0));
     assertThat(done.launchTasks()).isPositive().isLessThan(3 * 4 * 4 * 3);
   }
 
@@ -82,7 +81,8 @@ class StackFilterTest {
   @Test
   void soDoesCheckingMode() throws IOException {
     makeInput(9, 20, 30);
-    assertThat(onDevices(CORES.with("checking-seed", seed()), ANYWHERE).tasks()).isPositive();
+    assertThat(onDevices(CORES.with("checking-seed", seed()), _ -> Place.rank(0)).tasks())
+        .isPositive();
   }
 
   @Test
@@ -102,7 +102,7 @@ class StackFilterTest {
     tile = new long[] {2, 32, 64};
     makeInput(300, 64, 64);
     try (Heddle heddle = Heddle.builder().settings(CORES).threads(2).start()) {
-      Statistics done = blur(heddle, folder.resolve("out.tif"), ANYWHERE);
+      Statistics done = blur(heddle, folder.resolve("out.tif"), _ -> Place.rank(0));
       assertThat(done.peakBytes()).isLessThan(300 * 64 * 64 * Float.BYTES / 4);
     }
   }
@@ -116,7 +116,7 @@ class StackFilterTest {
   private float[] onCores() throws IOException {
     Path output = folder.resolve("cores.tif");
     try (Heddle heddle = Heddle.builder().settings(CORES).start()) {
-      blur(heddle, output, ANYWHERE);
+      blur(heddle, output, _ -> Place.rank(0));
     }
     float[] blurred = Stacks.voxels(Stacks.open(output));
     assertThat(Stacks.largestError(blurred, Stacks.blurPlainly(image, sigma))).isLessThan(2e-3);
