@@ -117,11 +117,13 @@ final class Departure {
     if (!publish(nameOf(tokens, rank) + "-probe")) {
       return; // This launcher has no name service.
     }
+    // One deadline, so that no rank comes to MPI_Finalize much later than another.
+    long deadlineNanos = System.nanoTime() + patience.toNanos();
     for (long child = 2L * rank + 1; child < Math.min(size, 2L * rank + 3); child++) {
-      awaitName(tokens, (int) child, patience);
+      awaitName(tokens, (int) child, deadlineNanos);
     }
     if (publish(nameOf(tokens, rank))) {
-      awaitName(tokens, 0, patience);
+      awaitName(tokens, 0, deadlineNanos);
     }
   }
 
@@ -134,7 +136,8 @@ final class Departure {
     return mpi.code(Call.PUBLISH_NAME, address, MPICH_INFO_NULL, address) == 0;
   }
 
-  private void awaitName(MemorySegment tokens, int owner, Duration patience) {
+  private void awaitName(MemorySegment tokens, int owner, long deadlineNanos) {
+    Duration patience = Duration.ofNanos(Math.max(0, deadlineNanos - System.nanoTime()));
     long name = memory.allocateFrom(nameOf(tokens, owner)).address();
     if (!Naps.until(
         () -> mpi.code(Call.LOOKUP_NAME, name, MPICH_INFO_NULL, text.address()) == 0, patience)) {
