@@ -46,8 +46,17 @@ final class RecordingFlight extends Flight {
   }
 
   private void look(FlightRecorder recorder) {
-    on = recorder.getRecordings().stream().anyMatch(r -> r.getState() == RecordingState.RUNNING);
+    // Two threads may look at once, so the last to write makes sure that its answer still holds.
+    boolean running;
+    do {
+      running = isRunning(recorder);
+      on = running;
+    } while (running != isRunning(recorder));
     changed.run();
+  }
+
+  private static boolean isRunning(FlightRecorder recorder) {
+    return recorder.getRecordings().stream().anyMatch(r -> r.getState() == RecordingState.RUNNING);
   }
 
   @Override
