@@ -157,7 +157,7 @@ final class Inbox {
     }
 
     private void release() {
-      messenger.locked(
+      messenger.unlessTooLate(
           () -> {
             link.peer(source).payloadReleased(data.byteSize());
             link.sendCreditIfDue(source);
@@ -219,7 +219,7 @@ final class Inbox {
     @Override
     public void discard() {
       take();
-      messenger.locked(() -> link.post(source, new Frame.Decline(id)));
+      messenger.unlessTooLate(() -> link.post(source, new Frame.Decline(id)));
     }
   }
 }

@@ -92,6 +92,7 @@ public final class Messenger implements AutoCloseable {
   private final Watch watch;
   private boolean heardSinceTick;
   private boolean toldOfFailure;
+  private int runningCallbacks;
 
   // Written under the lock.
   private volatile State state = State.NEW;
@@ -231,8 +232,9 @@ public final class Messenger implements AutoCloseable {
 
   /**
    * Waits until every rank is closing and every message has been handled, then closes the
-   * transport. Meanwhile only handlers and the dependants of futures may send or take payloads. A
-   * send whose payload nobody took fails. After a failure, this waits for nobody.
+   * transport. Once all are closing, only handlers and the dependants of futures can send or take
+   * payloads, and other attempts fail. A send whose payload nobody took fails. After a failure,
+   * this waits for nobody.
    *
    * @throws ClusterException if messaging has failed, now or earlier
    */
@@ -328,8 +330,12 @@ public final class Messenger implements AutoCloseable {
         done.completeExceptionally(failure);
         return;
       }
-      if (state == State.NEW || state == State.CLOSED) {
+      if (state == State.NEW) {
         throw new IllegalStateException("The messenger is not open");
+      }
+      if (isTooLate()) {
+        done.completeExceptionally(new ClusterException("The ranks have closed"));
+        return;
       }
       isNew = attempt(operation);
     } finally {
@@ -338,7 +344,26 @@ public final class Messenger implements AutoCloseable {
     demand.keepPolling(isNew);
   }
 
-  void locked(Runnable step) {
+  /**
+   * Tells whether a frame could no longer be counted on to arrive. {@link Farewell} relies on a
+   * rank being silent unless a callback runs, but a thread that the runtime's close has overtaken
+   * is not.
+   */
+  private boolean isTooLate() {
+    return state == State.CLOSED || (farewell.isUnanimous() && runningCallbacks == 0);
+  }
+
+  /** Like {@link #locked}, for a step that only tells another rank what it may forget. */
+  void unlessTooLate(Runnable step) {
+    locked(
+        () -> {
+          if (!isTooLate()) {
+            step.run();
+          }
+        });
+  }
+
+  private void locked(Runnable step) {
     boolean isNew;
     lock.lock();
     try {
@@ -430,12 +455,14 @@ public final class Messenger implements AutoCloseable {
     if (callbacks.isEmpty()) {
       return null;
     }
+    runningCallbacks += callbacks.size();
     return () -> {
       callbacks.forEach(Runnable::run);
       locked(
           () -> {
             link.finished += callbacks.size();
             callbacks.forEach(inbox::settle);
+            runningCallbacks -= callbacks.size();
           });
     };
   }

@@ -25,6 +25,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.logging.Logger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -91,6 +92,25 @@ class MessengerTest {
     ranks.getFirst().send(1, HOP, new Hop(99));
     close().forEach(CompletableFuture::join);
     assertThat(hops).hasValue(100);
+  }
+
+  @Test
+  void aSendThatRacesWithClosingIsHandledOrRefusedAndHoldsNobodyUp() throws Exception {
+    SplittableRandom random = Seeds.random("late sends");
+    for (int round = 0; round < 150; round++) {
+      ranks.clear();
+      create(2, 2, LONG);
+      AtomicInteger handled = new AtomicInteger();
+      start((_, _, _) -> handled.incrementAndGet());
+      List<CompletableFuture<Void>> closing = close();
+      LockSupport.parkNanos(random.nextInt(2_500_000));
+      int sender = random.nextInt(2);
+      var sent = ranks.get(sender).send(1 - sender, HOP, new Hop(0), MemorySegment.NULL);
+      for (CompletableFuture<Void> end : closing) {
+        end.get(5, TimeUnit.SECONDS);
+      }
+      assertThat(handled).hasValue(sent.isCompletedExceptionally() ? 0 : 1);
+    }
   }
 
   @Test
