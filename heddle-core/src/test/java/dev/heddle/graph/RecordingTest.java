@@ -85,7 +85,7 @@ class RecordingTest {
 
   @Test
   void warmReplaysAllocateNothingForTheirTasks() {
-    int rounds = 400;
+    int rounds = 1000;
     try (Heddle heddle = options().start();
         Recording recording = heddle.record(graph -> everyAccessMode(heddle, graph, rounds))) {
       long least = Long.MAX_VALUE;
