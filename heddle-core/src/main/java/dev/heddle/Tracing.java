@@ -1,5 +1,6 @@
 package dev.heddle;
 
+import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.internal.Ranks;
 import dev.heddle.cluster.internal.TraceExchange;
 import dev.heddle.machine.Settings;
@@ -62,7 +63,11 @@ final class Tracing {
 
     /** Returns a trace of these parts alone. */
     Trace join(List<Part> parts, List<String> omissions) {
-      return new RecordedTrace(ranks, parts, omissions);
+      try {
+        return new RecordedTrace(ranks, parts, omissions);
+      } catch (IllegalArgumentException damaged) {
+        throw new ClusterException(String.valueOf(damaged.getMessage()), damaged);
+      }
     }
 
     /** Returns the trace: on rank 0, with the other ranks' parts, for which it may wait. */

@@ -1,6 +1,5 @@
 package dev.heddle.trace.internal;
 
-import dev.heddle.cluster.ClusterException;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
 import java.io.EOFException;
@@ -15,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Adds one rank's events to a run. {@link Kind} says what their words mean. It throws {@link
- * ClusterException} at what no {@link PartWriter} writes.
+ * IllegalArgumentException} at what no {@link PartWriter} writes.
  */
 final class PartReader {
   private static final int MOST_LANES = Short.MAX_VALUE + 1;
@@ -166,12 +165,13 @@ final class PartReader {
     return (int) value;
   }
 
-  private ClusterException unreadable(IOException cause) {
+  private IllegalArgumentException unreadable(IOException cause) {
     return damaged(cause instanceof EOFException ? "it ends early" : "a name is not UTF-8");
   }
 
-  private ClusterException damaged(String fault) {
-    return new ClusterException("The trace of rank " + part.rank() + " is damaged: " + fault);
+  private IllegalArgumentException damaged(String fault) {
+    return new IllegalArgumentException(
+        "The trace of rank " + part.rank() + " is damaged: " + fault);
   }
 
   private static Span sized(Span.Type type, String name, long start, long end, long bytes) {

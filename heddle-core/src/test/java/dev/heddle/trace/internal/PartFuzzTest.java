@@ -2,7 +2,6 @@ package dev.heddle.trace.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.heddle.cluster.ClusterException;
 import dev.heddle.testkit.Fuzz;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
@@ -97,7 +96,7 @@ class PartFuzzTest extends Fuzz {
     Run run;
     try {
       run = Run.of(2, parts, List.of());
-    } catch (ClusterException refusal) {
+    } catch (IllegalArgumentException refusal) {
       assertClear(refusal.getMessage(), "rank 1");
       return false;
     }
