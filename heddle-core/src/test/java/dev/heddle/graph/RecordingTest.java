@@ -346,9 +346,10 @@ class RecordingTest {
                   graph.free(part);
                 }
               })) {
-        recording.replay();
-        recording.replay();
-        assertThat(consumed).hasValue(200);
+        for (int replay = 0; replay < 50; replay++) {
+          recording.replay();
+        }
+        assertThat(consumed).hasValue(5000);
       }
       try (Recording recording =
           heddle.record(graph -> graph.task("huge").run(scratch(Layout.bytes(2 << 20)), _ -> {}))) {

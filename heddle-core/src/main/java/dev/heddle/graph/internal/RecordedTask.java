@@ -108,6 +108,10 @@ final class RecordedTask extends WatchedTask {
   @Override
   void succeeded(Runner runner) {
     runner.ran += chore ? 0 : 1;
+    if (extras != null) {
+      // It may have been given the memory reserve, which was for this replay alone.
+      extras.rearm();
+    }
     releaseSuccessors(runner);
     runner.finished(this);
   }
