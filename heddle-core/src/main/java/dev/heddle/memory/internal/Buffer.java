@@ -32,6 +32,8 @@ public final class Buffer {
   // Belong to the borrower.
   private @Nullable MemorySegment prefix;
   private @Nullable MemorySegment readOnlyPrefix;
+  private @Nullable MemorySegment earlierPrefix;
+  private @Nullable MemorySegment earlierReadOnlyPrefix;
 
   Buffer(Chunk chunk, long offset, long size) {
     this.chunk = chunk;
@@ -55,13 +57,16 @@ public final class Buffer {
   }
 
   /**
-   * Returns the first {@code bytes} of the segment. A recycled buffer is usually asked for the same
-   * size again, and then gives the same object, which every core already has in its cache.
+   * Returns the first {@code bytes} of the segment. A recycled buffer is usually asked for one of
+   * its last two sizes again, and then gives the same object, which every core already has in its
+   * cache.
    */
   public MemorySegment prefix(long bytes) {
     MemorySegment known = prefix;
     if (known == null || known.byteSize() != bytes) {
-      known = segment().asSlice(0, bytes);
+      MemorySegment other = earlierPrefix;
+      earlierPrefix = known;
+      known = other != null && other.byteSize() == bytes ? other : segment().asSlice(0, bytes);
       prefix = known;
     }
     return known;
@@ -71,7 +76,9 @@ public final class Buffer {
   public MemorySegment readOnlyPrefix(long bytes) {
     MemorySegment known = readOnlyPrefix;
     if (known == null || known.byteSize() != bytes) {
-      known = segment().asSlice(0, bytes).asReadOnly();
+      MemorySegment other = earlierReadOnlyPrefix;
+      earlierReadOnlyPrefix = known;
+      known = other != null && other.byteSize() == bytes ? other : prefix(bytes).asReadOnly();
       readOnlyPrefix = known;
     }
     return known;
