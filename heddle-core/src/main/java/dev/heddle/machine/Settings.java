@@ -10,6 +10,7 @@ import java.util.Optional;
 import java.util.Properties;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 
 /**
  * Named settings, each from the strongest source that has it. Immutable.
@@ -23,6 +24,7 @@ import java.util.TreeMap;
  * throws {@link IllegalArgumentException} with the name, value and source of one that it cannot.
  */
 public final class Settings {
+  private static final Pattern PREFIXES = Pattern.compile("^(?:heddle-\\p{javaWhitespace}*+)++");
   private static final String FILE_KEY = "config";
   private static final String DEFAULT_FILE = "heddle.properties";
 
@@ -103,6 +105,7 @@ public final class Settings {
   /** Gives {@code HEDDLE_MEMORY_LIMIT} and {@code heddle.memory-limit} one spelling. */
   static String canonical(String key) {
     String name = key.strip().toLowerCase(Locale.ROOT).replace('_', '-').replace('.', '-');
-    return name.startsWith("heddle-") ? name.substring("heddle-".length()) : name;
+    // However often the prefix comes, so that each name in keys() is its own spelling.
+    return PREFIXES.matcher(name).replaceFirst("");
   }
 }

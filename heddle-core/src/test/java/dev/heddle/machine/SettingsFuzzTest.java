@@ -112,6 +112,7 @@ class SettingsFuzzTest extends Fuzz {
             "a = 1" + " ".repeat(length) + "x",
             "a = 1" + " #".repeat(length / 2) + "'",
             "a = " + "\\\\\\\n".repeat(length / 4),
+            "heddle-".repeat(length / 8) + "a = x",
             "9".repeat(length) + "k",
             "0-9999,".repeat(10_000) + "x")) {
       assertThat(feed(text.getBytes(UTF_8))).isFalse();
@@ -121,6 +122,11 @@ class SettingsFuzzTest extends Fuzz {
   @Test
   void aListMayNameEveryCpuThatLinuxAllows() throws Exception {
     assertThat(feed("0-8191".getBytes(UTF_8))).isTrue();
+  }
+
+  @Test
+  void aNameWithThePrefixTwiceCanBeLookedUp() throws Exception {
+    assertThat(feed("heddle.HEDDLE_THREADS = 3".getBytes(UTF_8))).isTrue();
   }
 
   @Test
