@@ -47,10 +47,13 @@ record MarketHeader(int indices, boolean symmetric, int rows, int columns, long 
     private List<String> banner() throws IOException {
       while (text.nextLine()) {
         String line = text.line().strip().toLowerCase(Locale.ROOT);
-        List<String> words = List.of(line.replaceFirst("^%+\\s*", "").split("\\s+", -1));
         if (text.fields() > 0) {
           throw wrong("expected a banner such as " + EXAMPLE + ", found " + quote(text.line()));
         }
+        if (!line.contains("matrixmarket")) {
+          continue;
+        }
+        List<String> words = List.of(line.replaceFirst("^%+\\s*", "").split("\\s+", -1));
         if (words.getFirst().equals("matrixmarket")) {
           if (words.size() != 5) {
             throw wrong(

@@ -167,4 +167,10 @@ class MatrixMarketFuzzTest extends Fuzz {
     }
     return packed.toByteArray();
   }
+
+  @Test
+  void blankLinesBeforeTheBannerCostLittle() throws Exception {
+    String file = "\n".repeat(1 << 17) + "%%MatrixMarket vector array real general\n2\n1 2\n";
+    assertThat(feed(file.getBytes(ISO_8859_1))).isTrue();
+  }
 }
