@@ -143,8 +143,7 @@ class Version {
     }
   }
 
-  // A field that holds a task never changes again but here, so only a free one needs an atomic
-  // swap.
+  // Only the producer changes a field that holds a task, so only a free one needs an atomic swap.
 
   private @Nullable Object closeFirst() {
     Object seen = first;
