@@ -25,6 +25,8 @@ packages=(
   pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers       # an OpenCL device, and its headers
   openmpi-bin mpich                                         # both MPIs, with their launchers
   libopenmpi-dev libmpich-dev                               # their headers, for the benchmarks' peers
+  libucx-dev                                                # the memory hooks that RDMA relies on
+  iproute2                                                  # slow and broken links between ranks
   bzip2                                                     # unpacks the topology snapshots
   qemu-system-x86 busybox-static cpio                       # the emulated two-node machine
   chromium graphviz                                         # show a trace's report and graph

@@ -15,7 +15,10 @@ import java.nio.charset.Charset;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.EnumMap;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
 import java.util.StringJoiner;
 
 /**
@@ -23,8 +26,10 @@ import java.util.StringJoiner;
  * SystemCallException} where {@link NativeSupport} says no, before any restricted method is
  * reached.
  *
- * <p>The C library has no wrappers for the NUMA calls, so everything goes through its variadic
- * {@code syscall}. That also keeps start-up short: every further signature is linked at a price.
+ * <p>The C library has no wrappers for the NUMA calls, so most go through its variadic {@code
+ * syscall}. Whatever maps, unmaps or discards pages is a {@link Function} instead. On x86-64 and
+ * AArch64 Linux every argument takes one 64-bit slot, variadic or not, so one handle serves all.
+ * That keeps start-up short: every further signature is linked at a price.
  */
 @SuppressWarnings("restricted")
 public final class Linux {
@@ -37,6 +42,7 @@ public final class Linux {
   private static final int MAP_HUGE_SHIFT = 26;
   private static final int MADV_HUGEPAGE = 14;
   private static final int MADV_NOHUGEPAGE = 15;
+  private static final long RTLD_DEFAULT = 0;
   private static final int MPOL_F_ADDR = 2;
   private static final int AT_FDCWD = -100;
   private static final int AT_SYMLINK_FOLLOW = 0x400;
@@ -52,9 +58,6 @@ public final class Linux {
     CLOSE(3, 57),
     OPENAT(257, 56),
     LINKAT(265, 37),
-    MMAP(9, 222),
-    MUNMAP(11, 215),
-    MADVISE(28, 233),
     MLOCK(149, 228),
     GETPID(39, 172),
     GETCPU(309, 168),
@@ -72,19 +75,49 @@ public final class Linux {
     }
   }
 
+  /**
+   * What must go through the C library's own functions. An MPI keeps pages registered with the
+   * network until its hooks in these tell it otherwise, and would go on sending the old pages.
+   */
+  private enum Function {
+    MMAP,
+    MUNMAP,
+    MADVISE
+  }
+
   /** Linked on the first call. */
   private static final class Libc {
     static final MemoryLayout STATE = Linker.Option.captureStateLayout();
     static final long ERRNO = STATE.byteOffset(MemoryLayout.PathElement.groupElement("errno"));
-    static final MethodHandle SYSCALL =
+    static final MethodHandle WORDS =
         Linker.nativeLinker()
             .downcallHandle(
-                Linker.nativeLinker().defaultLookup().findOrThrow("syscall"),
                 FunctionDescriptor.of(
                     JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG,
                     JAVA_LONG),
                 Linker.Option.firstVariadicArg(1),
                 Linker.Option.captureCallState("errno"));
+    static final MemorySegment SYSCALL = inLibc("syscall");
+    static final Map<Function, MemorySegment> FUNCTIONS = new EnumMap<>(Function.class);
+
+    static {
+      for (Function function : Function.values()) {
+        FUNCTIONS.put(function, inProcess(nameOf(function)));
+      }
+    }
+
+    private static MemorySegment inLibc(String name) {
+      return Linker.nativeLinker().defaultLookup().findOrThrow(name);
+    }
+
+    /** Finds what a C program would call, which may be in a preloaded library. */
+    private static MemorySegment inProcess(String name) {
+      try (Arena arena = Arena.ofConfined()) {
+        long text = arena.allocateFrom(name).address();
+        return MemorySegment.ofAddress(
+            invoke(inLibc("dlsym"), arena.allocate(STATE), RTLD_DEFAULT, text));
+      }
+    }
   }
 
   private Linux() {}
@@ -182,7 +215,7 @@ public final class Linux {
       flags |=
           MAP_HUGETLB | ((long) Long.numberOfTrailingZeros(hugeTlbPageBytes) << MAP_HUGE_SHIFT);
     }
-    long address = call(Call.MMAP, 0, bytes, PROT_READ_WRITE, flags, -1, 0);
+    long address = call(Function.MMAP, 0, bytes, PROT_READ_WRITE, flags, -1, 0);
     return MemorySegment.ofAddress(address).reinterpret(bytes);
   }
 
@@ -194,7 +227,7 @@ public final class Linux {
   /** Removes a mapping. */
   public static void unmap(MemorySegment mapping) {
     try {
-      call(Call.MUNMAP, mapping.address(), mapping.byteSize());
+      call(Function.MUNMAP, mapping.address(), mapping.byteSize());
     } catch (SystemCallException e) {
       throw new IllegalStateException(e.getMessage(), e);
     }
@@ -225,7 +258,11 @@ public final class Linux {
 
   /** Asks for transparent huge pages, or forbids them. */
   public static void adviseHugePages(MemorySegment pages, boolean huge) throws SystemCallException {
-    call(Call.MADVISE, pages.address(), pages.byteSize(), huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    call(
+        Function.MADVISE,
+        pages.address(),
+        pages.byteSize(),
+        huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   }
 
   /** Faults {@code pages} in and keeps them in memory. */
@@ -278,20 +315,36 @@ public final class Linux {
 
   private static long call(Call call, long... arguments) throws SystemCallException {
     requireSupport();
+    long[] words = new long[1 + arguments.length];
+    words[0] = call.number;
+    System.arraycopy(arguments, 0, words, 1, arguments.length);
+    return check(call, arguments, Libc.SYSCALL, words);
+  }
+
+  private static long call(Function function, long... arguments) throws SystemCallException {
+    requireSupport();
+    return check(
+        function, arguments, Objects.requireNonNull(Libc.FUNCTIONS.get(function)), arguments);
+  }
+
+  private static long check(Enum<?> call, long[] arguments, MemorySegment code, long[] words)
+      throws SystemCallException {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment state = arena.allocate(Libc.STATE);
-      long result = invoke(state, call.number, Arrays.copyOf(arguments, 6));
-      if (result == -1) {
+      long result = invoke(code, state, words);
+      // An int fills only half of the result, and no page, descriptor or id ends in 32 ones.
+      if ((int) result == -1) {
         throw new SystemCallException(describe(call, arguments), state.get(JAVA_INT, Libc.ERRNO));
       }
       return result;
     }
   }
 
-  private static long invoke(MemorySegment state, long number, long[] in) {
+  private static long invoke(MemorySegment code, MemorySegment state, long... words) {
+    long[] in = Arrays.copyOf(words, 7);
     try {
       return (long)
-          Libc.SYSCALL.invokeExact(state, number, in[0], in[1], in[2], in[3], in[4], in[5]);
+          Libc.WORDS.invokeExact(code, state, in[0], in[1], in[2], in[3], in[4], in[5], in[6]);
     } catch (RuntimeException | Error e) {
       throw e;
     } catch (Throwable e) {
@@ -299,8 +352,12 @@ public final class Linux {
     }
   }
 
-  private static String describe(Call call, long[] arguments) {
-    StringJoiner text = new StringJoiner(", ", call.name().toLowerCase(Locale.ROOT) + "(", ")");
+  private static String nameOf(Enum<?> call) {
+    return call.name().toLowerCase(Locale.ROOT);
+  }
+
+  private static String describe(Enum<?> call, long[] arguments) {
+    StringJoiner text = new StringJoiner(", ", nameOf(call) + "(", ")");
     for (long argument : arguments) {
       boolean looksLikeAddress = argument >= 1L << 44;
       text.add(looksLikeAddress ? "0x" + Long.toHexString(argument) : Long.toString(argument));
