@@ -1,5 +1,6 @@
 package dev.heddle.graph;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
 import static dev.heddle.graph.Use.update;
 import static dev.heddle.graph.Use.write;
@@ -155,8 +156,8 @@ class CheckingTest {
     var test = new CheckingTest();
     test.aKeptSegmentNamesTheTaskThatKeptItAndTheOneThatUsedIt();
     test.aBodyMayHandItsSegmentToOtherThreadsWhileItRuns();
-    test.anOutputThatIsNeverWrittenFailsItsTask();
-    test.anyValueATrimAndAnEmptyOutputAreNoMistakes();
+    test.anOverwriteThatIsNeverWrittenFailsItsTask();
+    test.anyValuePaddingATrimAndAnEmptyOutputAreNoMistakes();
     test.parcelsMayInterleaveOrShareMemoryThatIsOnlyRead();
   }
 
@@ -218,55 +219,90 @@ class CheckingTest {
   }
 
   @Test
-  void anOutputThatIsNeverWrittenFailsItsTask() {
+  void anOverwriteThatIsNeverWrittenFailsItsTask() {
     MemorySegment mine = Arena.ofAuto().allocateFrom(JAVA_LONG, 7);
-    assertCaught(graph -> graph.task("lazy", 2).run(write(graph.parcel("x", WORD)), _ -> {}))
-        .hasMessageContaining("lazy[2] declares a write of x, but never wrote it");
+    assertCaught(graph -> graph.task("lazy", 2).run(overwrite(graph.parcel("x", WORD)), _ -> {}))
+        .hasMessageContaining("lazy[2] declares an overwrite of x, but left the value at byte 0");
     assertCaught(
             graph ->
                 graph
                     .task("trims")
                     .run(
-                        write(graph.parcel("x", SQUARE)).access(),
+                        overwrite(graph.parcel("x", SQUARE)).access(),
                         x -> x.set(x.get().asSlice(0, 8))))
-        .hasMessageContaining("trims declares a write of x");
-    assertCaught(graph -> graph.task("lazy").run(write(graph.wrap(mine, WORD)), _ -> {}));
+        .hasMessageContaining("trims declares an overwrite of x");
+    assertCaught(graph -> graph.task("lazy").run(overwrite(graph.wrap(mine, WORD)), _ -> {}));
     assertThat(mine.get(JAVA_LONG, 0)).as("the caller's memory").isEqualTo(7);
   }
 
   @Test
-  void forBytesThatIsAWarningSinceOneMayEqualThePoison() {
-    run(graph -> graph.task("lazy").run(write(graph.parcel("text", Layout.bytes(64))), _ -> {}));
-    assertThat(log.containing("lazy declares a write of text")).hasSize(1);
+  void soDoesOneThatLeavesOutAFewBytesAnywhere() {
+    record Hole(Layout layout, long at, long bytes) {}
+    for (Hole hole :
+        List.of(
+            new Hole(Layout.doubles(100_000), 799_992, 8),
+            new Hole(Layout.floats(100_000), 4000, 4),
+            new Hole(Layout.longs(300, 300), 8, 8),
+            new Hole(Layout.ints(4096), 12, 4),
+            new Hole(Layout.ints(100_000), 12, 8),
+            new Hole(Layout.bytes(64), 5, 4))) {
+      assertCaught(
+              graph ->
+                  graph
+                      .task("holes")
+                      .run(
+                          overwrite(graph.parcel("x", hole.layout)),
+                          x -> {
+                            x.asSlice(0, hole.at).fill((byte) 1);
+                            x.asSlice(hole.at + hole.bytes).fill((byte) 1);
+                          }))
+          .hasMessageContaining(
+              hole.layout.byteSize() == 64 ? "but left" : "left the value at byte " + hole.at);
+    }
   }
 
   @Test
-  void anyValueATrimAndAnEmptyOutputAreNoMistakes() {
+  void forASingleByteThatIsAWarningSinceItMayEqualThePoison() {
+    run(graph -> graph.task("lazy").run(overwrite(graph.parcel("flag", Layout.bytes(1))), _ -> {}));
+    assertThat(log.containing("lazy declares an overwrite of flag")).hasSize(1);
+  }
+
+  @Test
+  void anyValuePaddingATrimAndAnEmptyOutputAreNoMistakes() {
     run(
         graph -> {
           var x = graph.parcel("x", SQUARE);
-          var text = graph.parcel("text", Layout.bytes(64));
           for (int i = 0; i < 256; i++) {
             byte value = (byte) i;
-            graph
-                .task("fill", i)
-                .run(
-                    write(x),
-                    write(text),
-                    (all, first) -> {
-                      all.fill(value);
-                      first.set(JAVA_BYTE, 0, value);
-                    });
+            graph.task("fill", i).run(overwrite(x), all -> all.fill(value));
           }
-          graph.task("nan").run(write(x), out -> put(out, Double.doubleToLongBits(Double.NaN)));
-          graph.task("empty").run(write(graph.parcel("none", Layout.longs(0))), _ -> {});
-          graph.task("nothing").run(write(x).access(), out -> out.set(out.get().asSlice(0, 0)));
+          var text = graph.parcel("text", Layout.bytes(1 << 16));
+          graph.task("text").run(overwrite(text), all -> all.fill((byte) 'a'));
+          var floats = graph.parcel("floats", Layout.floats(1 << 16));
+          float[] nans = new float[1 << 16];
+          Arrays.fill(nans, Float.NaN);
+          graph
+              .task("nan")
+              .run(overwrite(floats), out -> out.copyFrom(MemorySegment.ofArray(nans)));
+          Layout padded = Layout.arrayOfStructs(Fields.of(JAVA_BYTE, JAVA_LONG), Box.of(1));
+          graph
+              .task("record")
+              .run(
+                  overwrite(graph.parcel("record", padded)),
+                  out -> {
+                    out.set(JAVA_BYTE, 0, (byte) 1);
+                    out.set(JAVA_LONG, 8, 1);
+                  });
+          graph.task("empty").run(overwrite(graph.parcel("none", Layout.longs(0))), _ -> {});
+          graph.task("nothing").run(overwrite(x).access(), out -> out.set(out.get().asSlice(0, 0)));
           assertThat(graph.get(x).byteSize()).isZero();
           graph
               .task("trim")
-              .run(write(x).access(), out -> out.set(out.get().asSlice(0, 8).fill((byte) 0)));
+              .run(overwrite(x).access(), out -> out.set(out.get().asSlice(0, 8).fill((byte) 0)));
           graph.task("same").run(update(x), _ -> {});
           assertThat(graph.get(x).toArray(JAVA_LONG)).containsExactly(0);
+          graph.task("idle").run(write(x), _ -> {});
+          assertThat(graph.get(x).toArray(JAVA_LONG)).containsExactly(0, 0, 0, 0);
         });
   }
 
@@ -306,12 +342,12 @@ class CheckingTest {
               var x = graph.parcel("x", WORD);
               graph
                   .task("empty")
-                  .kernel(PUT, ONE, write(graph.parcel("none", Layout.longs(0))), 0L)
+                  .kernel(PUT, ONE, overwrite(graph.parcel("none", Layout.longs(0))), 0L)
                   .run();
-              graph.task("writes").kernel(PUT, ONE, write(x), 4L).run();
-              graph.task("lazy").kernel(PUT, ONE, write(x), 0L).run();
+              graph.task("writes").kernel(PUT, ONE, overwrite(x), 4L).run();
+              graph.task("lazy").kernel(PUT, ONE, overwrite(x), 0L).run();
             })
-        .hasMessageContaining("lazy declares a write of x, but never wrote it")
+        .hasMessageContaining("lazy declares an overwrite of x, but left the value at byte 0")
         .hasNoSuppressedExceptions();
   }
 }

@@ -6,6 +6,7 @@ import dev.heddle.copy.Layout;
 import dev.heddle.copy.Reduction;
 import dev.heddle.data.Parcel;
 import dev.heddle.data.TiledArray;
+import dev.heddle.data.internal.Start;
 import dev.heddle.graph.internal.Declaration;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -44,11 +45,21 @@ public sealed interface Use<T> permits Declaration {
   }
 
   /**
-   * Replaces a parcel's contents, and so clears an earlier failure. A segment starts with undefined
-   * bytes, so write all that will be read. An object is given with {@link Access#set}.
+   * Replaces a parcel's contents, and so clears an earlier failure. A segment starts as zeros, like
+   * a new Java array. An object is given with {@link Access#set}.
    */
   static <T> Use<T> write(Parcel<T> parcel) {
-    return Declaration.write(Objects.requireNonNull(parcel, "parcel"));
+    return Declaration.write(Objects.requireNonNull(parcel, "parcel"), Start.ZEROS);
+  }
+
+  /**
+   * Like {@link #write}, for a body that sets every value before it reads it, which saves clearing
+   * the segment. A body that trims its output need only fill the part that it keeps. Checking mode
+   * fails a task that leaves a value unwritten; otherwise that is unchecked, and the value is
+   * whatever the memory held.
+   */
+  static Use<MemorySegment> overwrite(Parcel<MemorySegment> parcel) {
+    return Declaration.write(Objects.requireNonNull(parcel, "parcel"), Start.ANYTHING);
   }
 
   /** Reads and changes a parcel, in program order. */
@@ -84,8 +95,9 @@ public sealed interface Use<T> permits Declaration {
 
   /**
    * Like {@link #reduce(Parcel, BinaryOperator)}, with a merge that combines segments value by
-   * value. A contribution starts as zeros whatever the operator, so for any but {@link
-   * Reduction#SUM} the body should set every value.
+   * value. Each value of a contribution starts as the operator's identity, so the body may
+   * accumulate into it or leave it alone: zero for a sum ({@code -0.0} in floating point), one for
+   * a product, and the type's largest or smallest value, or an infinity, for a minimum or maximum.
    *
    * @throws IllegalArgumentException unless each field is an {@code int}, {@code long}, {@code
    *     float} or {@code double} in native byte order
@@ -103,7 +115,7 @@ public sealed interface Use<T> permits Declaration {
     return Declaration.take(Objects.requireNonNull(from, "from"), Objects.requireNonNull(to, "to"));
   }
 
-  /** Borrows working memory, with undefined bytes, that is reserved with the task's other data. */
+  /** Borrows working memory that starts as zeros, and is reserved with the task's other data. */
   static Use<MemorySegment> scratch(Layout layout) {
     return Declaration.scratch(layout);
   }

@@ -1,6 +1,7 @@
 package dev.heddle.data.internal;
 
 import dev.heddle.copy.CopyPlan;
+import dev.heddle.copy.FillPlan;
 import dev.heddle.copy.Layout;
 import dev.heddle.copy.internal.HostRegion;
 import dev.heddle.memory.internal.Buffer;
@@ -11,6 +12,10 @@ import org.jspecify.annotations.Nullable;
 /** A native parcel that bodies use in place: a pooled buffer, or the user's own segment. */
 public final class DenseSlot extends NativeSlot {
   private final boolean wrapped;
+
+  /** The bytes between the points of a wrapped view or padded layout are the user's other data. */
+  private final boolean wrappedWithGaps;
+
   private @Nullable Buffer buffer;
 
   /** The memory at the layout's size; null while blank. */
@@ -26,6 +31,7 @@ public final class DenseSlot extends NativeSlot {
       @Nullable MemorySegment wrapped) {
     super(family, key, layout);
     this.wrapped = wrapped != null;
+    this.wrappedWithGaps = wrapped != null && hasGaps(layout);
     if (wrapped != null) {
       capacity = wrapped;
       readOnly = wrapped.asReadOnly();
@@ -114,7 +120,7 @@ public final class DenseSlot extends NativeSlot {
   }
 
   @Override
-  public MemorySegment openWrite(@Nullable Buffer fresh, boolean keepContents) {
+  public MemorySegment openWrite(@Nullable Buffer fresh, Start start) {
     MemorySegment whole = capacity;
     if (whole == null) {
       whole = slice(fresh, layout.byteSize());
@@ -124,11 +130,23 @@ public final class DenseSlot extends NativeSlot {
         scope().track(this);
       }
       boolean dirty = !Objects.requireNonNull(fresh).isPristine();
-      return keepContents && dirty ? whole.fill((byte) 0) : whole;
+      return start != Start.ANYTHING && dirty ? whole.fill((byte) 0) : whole;
+    }
+    if (start == Start.ZEROS) {
+      clear(whole);
     }
     MemorySegment kept = readOnly;
-    boolean trimmed = keepContents && kept != null && kept.byteSize() != whole.byteSize();
+    boolean trimmed =
+        start == Start.CONTENTS && kept != null && kept.byteSize() != whole.byteSize();
     return trimmed ? whole.asSlice(0, Objects.requireNonNull(kept).byteSize()) : whole;
+  }
+
+  private void clear(MemorySegment whole) {
+    if (wrappedWithGaps) {
+      FillPlan.builder(layout).zero(layout.fields()).build().run(whole);
+    } else {
+      whole.fill((byte) 0);
+    }
   }
 
   @Override
@@ -197,17 +215,12 @@ public final class DenseSlot extends NativeSlot {
 
   @Override
   CopyPlan planToHost() {
-    if (!wrapped) {
-      return planToDevice();
-    }
-    // The bytes between the points of a view or a padded layout are the user's other data.
-    CopyPlan points = CopyPlan.of(layout, layout);
-    return points.byteCount() == layout.byteSize() ? planToDevice() : points;
+    return wrappedWithGaps ? CopyPlan.of(layout, layout) : planToDevice();
   }
 
   @Override
   public void openForDevice(@Nullable Buffer fresh, boolean keepContents) {
-    commit(openWrite(fresh, keepContents && !isBlank()));
+    commit(openWrite(fresh, keepContents && !isBlank() ? Start.CONTENTS : Start.ANYTHING));
   }
 
   /** Says whether the scope must track this slot itself, because no space would free it. */

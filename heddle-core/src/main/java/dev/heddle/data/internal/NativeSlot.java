@@ -2,6 +2,7 @@ package dev.heddle.data.internal;
 
 import dev.heddle.copy.Box;
 import dev.heddle.copy.CopyPlan;
+import dev.heddle.copy.Field;
 import dev.heddle.copy.Layout;
 import dev.heddle.copy.internal.HostRegion;
 import dev.heddle.copy.internal.Transfer;
@@ -33,6 +34,19 @@ public abstract sealed class NativeSlot extends Slot<MemorySegment> permits Dens
       return nativeSlot;
     }
     throw new IllegalArgumentException(slot + " is an object parcel, not a native one");
+  }
+
+  /** Returns whether some of a layout's bytes belong to no point. */
+  public static boolean hasGaps(Layout layout) {
+    long pointBytes = 0;
+    for (Field field : layout.fields()) {
+      pointBytes += field.byteSize();
+    }
+    long points = 0;
+    for (Box box : layout.boxes()) {
+      points += box.volume();
+    }
+    return points * pointBytes != layout.byteSize();
   }
 
   /** Plans a copy of the target's fields of the points in {@code box}, for {@link #copyTo}. */

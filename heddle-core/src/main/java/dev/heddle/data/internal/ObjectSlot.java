@@ -57,8 +57,8 @@ public final class ObjectSlot<T> extends Slot<T> {
   }
 
   @Override
-  public @Nullable T openWrite(@Nullable Buffer buffer, boolean keepContents) {
-    return keepContents ? openRead(null) : null;
+  public @Nullable T openWrite(@Nullable Buffer buffer, Start start) {
+    return start == Start.CONTENTS ? openRead(null) : null;
   }
 
   @Override

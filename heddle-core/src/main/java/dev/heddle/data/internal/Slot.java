@@ -218,8 +218,8 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
   /** Returns what a reader's body sees. The buffer stays the caller's. */
   public abstract @Nullable T openRead(@Nullable Buffer buffer);
 
-  /** Returns what a writer's body sees; with {@code keepContents}, that is the old contents. */
-  public abstract @Nullable T openWrite(@Nullable Buffer buffer, boolean keepContents);
+  /** Returns what a writer's body sees. Filling in an identity is left to the caller. */
+  public abstract @Nullable T openWrite(@Nullable Buffer buffer, Start start);
 
   /** Throws unless a body that was given {@code opened} may replace it by {@code value}. */
   public abstract void checkReplacement(@Nullable T opened, T value);

@@ -58,14 +58,17 @@ final class StridedSlot extends NativeSlot {
 
   @Override
   public MemorySegment openRead(@Nullable Buffer buffer) {
-    return Objects.requireNonNull(buffer).readOnlyPrefix(openWrite(buffer, true).byteSize());
+    return Objects.requireNonNull(buffer)
+        .readOnlyPrefix(openWrite(buffer, Start.CONTENTS).byteSize());
   }
 
   @Override
-  public MemorySegment openWrite(@Nullable Buffer buffer, boolean keepContents) {
+  public MemorySegment openWrite(@Nullable Buffer buffer, Start start) {
     MemorySegment packed = slice(buffer, layout.byteSize());
-    if (keepContents) {
+    if (start == Start.CONTENTS) {
       planToDevice().run(array, packed);
+    } else if (start == Start.ZEROS) {
+      packed.fill((byte) 0);
     }
     return packed;
   }

@@ -3,10 +3,12 @@ package dev.heddle.graph.internal;
 import dev.heddle.copy.Layout;
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.Slot;
+import dev.heddle.data.internal.Start;
 import dev.heddle.device.DeviceMemory;
 import dev.heddle.graph.Access;
 import dev.heddle.machine.Place;
 import dev.heddle.memory.internal.Buffer;
+import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -51,6 +53,16 @@ public abstract non-sealed class Binding<T> implements Access<T> {
   /** Returns the size of the buffer to reserve, or {@link Slot#NO_BUFFER}. */
   long bytesNeeded() {
     return Slot.NO_BUFFER;
+  }
+
+  /** Returns what its native data must hold when the body starts, wherever that runs. */
+  Start start() {
+    return Start.CONTENTS;
+  }
+
+  /** Fills host memory of the layout's size, for a binding that starts as an identity. */
+  void fillIdentity(MemorySegment memory) {
+    throw new IllegalStateException(describe() + " does not start as an identity");
   }
 
   /** Sets {@link #value} for the body. */

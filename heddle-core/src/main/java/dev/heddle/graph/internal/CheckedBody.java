@@ -116,7 +116,7 @@ final class CheckedBody implements Task.Body {
     private final MemorySegment original;
     MemorySegment given;
 
-    /** An output's contents with the poison. */
+    /** What an overwrite starts with. */
     private @Nullable MemorySegment poisoned;
 
     /** What wrapped memory held before that, which a task that fails must not lose. */
@@ -136,11 +136,8 @@ final class CheckedBody implements Task.Body {
         if (Objects.requireNonNull(binding.slot()).isWrapped()) {
           saved = own.allocate(bytes).copyFrom(original);
         }
-        MemorySegment poison = Poison.make(own, bytes, random);
-        store(poison);
-        poisoned = poison.copyFrom(original);
-      } else if (binding instanceof Temporary && !original.isReadOnly()) {
-        store(Poison.make(own, bytes, random));
+        poisoned = Poison.make(own, binding.layout(), random);
+        store(poisoned);
       }
       if (MAY_LEND_IN_PLACE) {
         given = original.reinterpret(lent, null);

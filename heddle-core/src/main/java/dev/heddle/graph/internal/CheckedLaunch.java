@@ -67,7 +67,7 @@ final class CheckedLaunch {
     boolean output = Poison.mustBeWritten(binding);
     if (bytes > 0 && (output || Staging.isReadOnly(binding))) {
       MemorySegment before =
-          output ? Poison.make(arena, bytes, checks.random) : arena.allocate(bytes);
+          output ? Poison.make(arena, binding.layout(), checks.random) : arena.allocate(bytes);
       watched.add(new Watched(binding, buffer, before, arena.allocate(bytes)));
     }
   }

@@ -1,6 +1,7 @@
 package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Failure;
+import dev.heddle.data.internal.Start;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.function.Consumer;
@@ -37,7 +38,7 @@ final class Commutation<T> implements Group {
   @Override
   public void open() {
     TaskNode task = TaskNode.chore(graph, "commute", chain.slot);
-    task.add(new Output.Barrier<>(task, chain, true));
+    task.add(new Output.Barrier<>(task, chain, Start.CONTENTS));
     task.submitChore();
   }
 
@@ -45,7 +46,7 @@ final class Commutation<T> implements Group {
   public void close() {
     TaskNode task = TaskNode.chore(graph, "commute", chain.slot);
     task.add(
-        new Output.Barrier<>(task, chain, true) {
+        new Output.Barrier<>(task, chain, Start.CONTENTS) {
           @Override
           @Nullable Failure resolve() {
             return failure != null ? failure : super.resolve();
@@ -86,7 +87,7 @@ final class Commutation<T> implements Group {
     private Commutation<?> group;
 
     Member(TaskNode task, Chain<T> chain) {
-      super(task, chain.slot, true);
+      super(task, chain.slot, Start.CONTENTS);
       this.chain = chain;
     }
 

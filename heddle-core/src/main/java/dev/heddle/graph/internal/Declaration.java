@@ -7,6 +7,7 @@ import dev.heddle.data.Parcel;
 import dev.heddle.data.TiledArray;
 import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Slot;
+import dev.heddle.data.internal.Start;
 import dev.heddle.graph.Access;
 import dev.heddle.graph.Use;
 import java.lang.foreign.MemorySegment;
@@ -57,14 +58,14 @@ public abstract non-sealed class Declaration<T> implements Use<T> {
     };
   }
 
-  public static <T> Use<T> write(Parcel<T> parcel) {
+  public static <T> Use<T> write(Parcel<T> parcel, Start start) {
     return new Declaration<>() {
       @Override
       Binding<T> bind(TaskNode task) {
         Slot<T> slot = Slot.of(parcel);
         return slot.isOnce()
-            ? new Output.OfOnce<>(task, writtenHere(task, slot), false)
-            : new Output.InOrder<>(task, rewritable(task, slot, "write"), false);
+            ? new Output.OfOnce<>(task, writtenHere(task, slot), start)
+            : new Output.InOrder<>(task, rewritable(task, slot, "write"), start);
       }
     };
   }
@@ -73,7 +74,8 @@ public abstract non-sealed class Declaration<T> implements Use<T> {
     return new Declaration<>() {
       @Override
       Binding<T> bind(TaskNode task) {
-        return new Output.InOrder<>(task, rewritable(task, Slot.of(parcel), "update"), true);
+        return new Output.InOrder<>(
+            task, rewritable(task, Slot.of(parcel), "update"), Start.CONTENTS);
       }
     };
   }

@@ -70,7 +70,7 @@ public final class Movements {
         (member, task) -> {
           Parcel<MemorySegment> parcel = parcels.get(member);
           Use<MemorySegment> change =
-              movement.readsAt(member) ? Use.update(parcel) : Use.write(parcel);
+              movement.readsAt(member) ? Use.update(parcel) : Use.overwrite(parcel);
           Binding<MemorySegment> data =
               bind(task, movement.writesAt(member) ? change : Use.read(parcel));
           carry(task, new Member.Cargo(movement, data, data));
@@ -86,7 +86,7 @@ public final class Movements {
           Parcel<MemorySegment> all = allOf.apply(member);
           team.checkGathered(bytes, all.layout().byteSize());
           Binding<MemorySegment> own = bind(task, Use.read(parcels.get(member)));
-          carry(task, new Member.Cargo(movement, own, bind(task, Use.write(all))));
+          carry(task, new Member.Cargo(movement, own, bind(task, Use.overwrite(all))));
         });
   }
 

@@ -6,6 +6,7 @@ import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
 import dev.heddle.data.internal.SlotSpace;
+import dev.heddle.data.internal.Start;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -174,7 +175,7 @@ final class OnceTraffic {
     Arrival arrival = new Arrival(source, 0, false);
     arrival.arrive(runner, note, payload, note.failure());
     TaskNode task = Receiving.start(graph, slot, note.sequence());
-    Receiving.into(task, arrival, new Output.OfOnce<>(task, slot, false));
+    Receiving.into(task, arrival, new Output.OfOnce<>(task, slot, Start.ANYTHING));
     task.check();
     task.link(runner);
   }

@@ -3,18 +3,19 @@ package dev.heddle.graph.internal;
 import dev.heddle.data.internal.DenseSlot;
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.Slot;
+import dev.heddle.data.internal.Start;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Exclusive access to a parcel's contents. */
 abstract class Output<T> extends Binding<T> {
   final Slot<T> target;
-  final boolean keepsContents;
+  final Start start;
 
-  Output(TaskNode task, Slot<T> target, boolean keepsContents) {
+  Output(TaskNode task, Slot<T> target, Start start) {
     super(task);
     this.target = target;
-    this.keepsContents = keepsContents;
+    this.start = start;
     task.mayNeed(target.largestBuffer());
   }
 
@@ -24,13 +25,22 @@ abstract class Output<T> extends Binding<T> {
   }
 
   @Override
+  Start start() {
+    return start;
+  }
+
+  final boolean keepsContents() {
+    return start == Start.CONTENTS;
+  }
+
+  @Override
   void open() {
-    open(keepsContents);
+    open(start);
   }
 
   @SuppressWarnings("ReferenceEquality")
-  final void open(boolean withContents) {
-    T opened = target.openWrite(buffer, withContents);
+  final void open(Start as) {
+    T opened = target.openWrite(buffer, as);
     // A replay finds the same value each time, and spares the cache line and the collector a write.
     if (value != opened) {
       value = opened;
@@ -68,7 +78,7 @@ abstract class Output<T> extends Binding<T> {
 
   @Override
   boolean readsContents() {
-    return keepsContents;
+    return keepsContents();
   }
 
   @Override
@@ -82,8 +92,8 @@ abstract class Output<T> extends Binding<T> {
     private Version before = Version.SUCCEEDED;
     private Version after = Version.SUCCEEDED;
 
-    InOrder(TaskNode task, Chain<T> chain, boolean keepsContents) {
-      super(task, chain.slot, keepsContents);
+    InOrder(TaskNode task, Chain<T> chain, Start start) {
+      super(task, chain.slot, start);
       this.chain = chain;
     }
 
@@ -102,7 +112,7 @@ abstract class Output<T> extends Binding<T> {
     @Override
     final int link(Runner runner) {
       chain.closeGroup();
-      chain.prepareWrite(keepsContents);
+      chain.prepareWrite(keepsContents());
       before = chain.current;
       int waits = chain.awaitUsers(task);
       if (after.isProduced()) {
@@ -115,7 +125,7 @@ abstract class Output<T> extends Binding<T> {
 
     @Override
     @Nullable Failure resolve() {
-      return keepsContents ? before.failureIn(task.graph) : null;
+      return keepsContents() ? before.failureIn(task.graph) : null;
     }
 
     @Override
@@ -142,8 +152,8 @@ abstract class Output<T> extends Binding<T> {
 
   /** Orders itself like a write but leaves the contents unopened, for the engine's own tasks. */
   static class Barrier<T> extends InOrder<T> {
-    Barrier(TaskNode task, Chain<T> chain, boolean keepsContents) {
-      super(task, chain, keepsContents);
+    Barrier(TaskNode task, Chain<T> chain, Start start) {
+      super(task, chain, start);
     }
 
     @Override
@@ -162,7 +172,7 @@ abstract class Output<T> extends Binding<T> {
     /** Discards the contents unless they are to be kept. */
     @Override
     final void commit(Runner runner) {
-      if (!keepsContents) {
+      if (!keepsContents()) {
         target.discard(runner.workerId);
       }
     }
@@ -172,8 +182,8 @@ abstract class Output<T> extends Binding<T> {
   static class OfOnce<T> extends Output<T> {
     private final OnceCell cell;
 
-    OfOnce(TaskNode task, Slot<T> target, boolean keepsContents) {
-      super(task, target, keepsContents);
+    OfOnce(TaskNode task, Slot<T> target, Start start) {
+      super(task, target, start);
       this.cell = task.graph.parcels.cellOf(target);
     }
 
@@ -223,7 +233,7 @@ abstract class Output<T> extends Binding<T> {
     private final OnceTraffic.@Nullable Name remoteName;
 
     Take(TaskNode task, Slot<T> from, Slot<T> to) {
-      super(task, to, true);
+      super(task, to, Start.CONTENTS);
       this.from = from;
       this.fromCell = from.isElsewhere() ? Version.SUCCEEDED : task.graph.parcels.cellOf(from);
       this.remoteName = from.isElsewhere() ? task.graph.exchange().once.nameOf(from) : null;

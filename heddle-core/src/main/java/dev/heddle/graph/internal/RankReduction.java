@@ -1,6 +1,8 @@
 package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.NativeSlot;
+import dev.heddle.data.internal.Start;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -58,7 +60,7 @@ final class RankReduction<T> implements Group {
     TaskNode task = TaskNode.chore(graph, "reduce", total.slot);
     Input<T> later = task.add(new RoutedRead<>(task, part));
     task.add(
-        new Output.InOrder<>(task, parcel, true) {
+        new Output.InOrder<>(task, parcel, Start.CONTENTS) {
           @Override
           void open() {
             Reduction.mergeInto(this, Objects.requireNonNull(later.value), merge);
@@ -69,7 +71,7 @@ final class RankReduction<T> implements Group {
     router.discard(part);
   }
 
-  /** One task's contribution, which starts as zeros if it is native. */
+  /** One task's contribution. */
   static final class Contribution<T> extends Output.InOrder<T> {
     final Chain<T> total;
     private final BinaryOperator<T> merge;
@@ -78,9 +80,27 @@ final class RankReduction<T> implements Group {
       super(
           task,
           task.graph.parcels.chainOf(total.slot.twinIn(task.graph)),
-          total.slot instanceof NativeSlot);
+          total.slot instanceof NativeSlot ? Start.CONTENTS : Start.ANYTHING);
       this.total = total;
       this.merge = merge;
+    }
+
+    @Override
+    Start start() {
+      return ValueMerge.startOfShare(merge);
+    }
+
+    @Override
+    void fillIdentity(MemorySegment memory) {
+      ((ValueMerge) merge).fillIdentity(memory);
+    }
+
+    @Override
+    void open() {
+      super.open();
+      if (start() == Start.IDENTITY) {
+        fillIdentity((MemorySegment) Objects.requireNonNull(value));
+      }
     }
 
     /** Returns whether it belongs to the group that is open on its parcel. */

@@ -3,6 +3,7 @@ package dev.heddle.graph.internal;
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Slot;
+import dev.heddle.data.internal.Start;
 import dev.heddle.machine.Place;
 import dev.heddle.memory.internal.Buffer;
 import java.lang.foreign.MemorySegment;
@@ -45,6 +46,7 @@ final class Reduction<T> implements Group {
   private final OpenGraph graph;
   private final Chain<T> chain;
   private final BinaryOperator<T> merge;
+  private final Start start;
   private final long bytes;
   final Admission admission;
 
@@ -64,6 +66,7 @@ final class Reduction<T> implements Group {
     this.graph = graph;
     this.chain = chain;
     this.merge = merge;
+    this.start = ValueMerge.startOfShare(merge);
     this.bytes = bytesOf(chain.slot);
     long affordable = Math.min(MAX_DISTANCE, DISTANCE_BYTES / Math.max(1, bytes));
     this.admission = new Admission(Math.max(affordable, 4L * graph.engine.pool.workers()));
@@ -147,8 +150,8 @@ final class Reduction<T> implements Group {
 
   /** Opens an output and merges a later value into it; a blank one just takes that value. */
   static <T> void mergeInto(Output<T> output, T later, BinaryOperator<T> merge) {
-    boolean blank = output.target.isBlank();
-    output.open(!blank);
+    boolean blank = output.target.isBlank() && !ValueMerge.isSum(merge);
+    output.open(blank ? Start.ANYTHING : Start.CONTENTS);
     if (!blank) {
       output.value = apply(output.target, merge, Objects.requireNonNull(output.value), later);
     } else if (output.value instanceof MemorySegment contents) {
@@ -200,7 +203,7 @@ final class Reduction<T> implements Group {
   /** Merges the total into the parcel. */
   private final class Total extends Output.InOrder<T> {
     Total(TaskNode task) {
-      super(task, Reduction.this.chain, true);
+      super(task, Reduction.this.chain, Start.CONTENTS);
     }
 
     @Override
@@ -292,10 +295,26 @@ final class Reduction<T> implements Group {
     }
 
     @Override
+    Start start() {
+      return group.start;
+    }
+
+    @Override
+    void fillIdentity(MemorySegment memory) {
+      ((ValueMerge) group.merge).fillIdentity(memory);
+    }
+
+    @Override
     @SuppressWarnings("unchecked") // only a parcel of segments reserves a buffer
     void open() {
       if (buffer != null) {
-        value = (T) NativeSlot.slice(buffer, group.bytes).fill((byte) 0);
+        MemorySegment share = NativeSlot.slice(buffer, group.bytes);
+        if (group.start == Start.IDENTITY) {
+          fillIdentity(share);
+        } else {
+          share.fill((byte) 0);
+        }
+        value = (T) share;
       }
     }
 

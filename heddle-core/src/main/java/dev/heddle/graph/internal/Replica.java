@@ -2,6 +2,7 @@ package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.Slot;
+import dev.heddle.data.internal.Start;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +30,7 @@ final class Replica<T> extends Version {
     Receiving.into(
         task,
         arrival,
-        new Output<>(task, slot, false) {
+        new Output<>(task, slot, Start.ANYTHING) {
           @Override
           int link(Runner linker) {
             return 0;

@@ -4,6 +4,7 @@ import dev.heddle.cluster.internal.WireCodec;
 import dev.heddle.copy.Layout;
 import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.ObjectSlot;
+import dev.heddle.data.internal.Start;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
@@ -42,7 +43,7 @@ final class Shipping {
       switch (binding) {
         case Input<?> get when rank == Whereabouts.EVERY_RANK -> broadcast(get);
         case RoutedRead<?> read when !read.routed -> supplyRead(read, rank);
-        case Output<?> update when update.keepsContents && !update.target.isOnce() ->
+        case Output<?> update when update.keepsContents() && !update.target.isOnce() ->
             migrate(graph.parcels.chainOf(update.target), rank);
         case Event.AfterTask after -> relay(after, rank);
         default -> {}
@@ -174,7 +175,7 @@ final class Shipping {
         transfer(where.holder(), rank, chain.slot, false, task -> readHere(task, chain));
     if (arrival != null) {
       TaskNode task = Receiving.start(graph, chain.slot, sequence);
-      Receiving.into(task, arrival, new Output.InOrder<>(task, chain, false));
+      Receiving.into(task, arrival, new Output.InOrder<>(task, chain, Start.ANYTHING));
       task.submitChore();
     }
   }
@@ -199,7 +200,7 @@ final class Shipping {
   private <T> void install(Chain<T> chain) {
     TaskNode task = TaskNode.chore(graph, "install", chain.slot, sequence);
     Input<T> from = task.add(readHere(task, chain));
-    Output<T> to = task.add(new Output.InOrder<>(task, chain, false));
+    Output<T> to = task.add(new Output.InOrder<>(task, chain, Start.ANYTHING));
     task.body =
         () -> {
           if (chain.slot instanceof NativeSlot slot) {
@@ -217,7 +218,7 @@ final class Shipping {
   /** Frees this rank's contents of a parcel, once their users so far are done. */
   <T> void vacate(Chain<T> chain) {
     TaskNode task = TaskNode.errand(graph, "vacate", chain.slot, graph.submitter.nextSequence());
-    task.add(new Output.Barrier<>(task, chain, false));
+    task.add(new Output.Barrier<>(task, chain, Start.ANYTHING));
     task.submitChore();
     chain.freed = true;
   }

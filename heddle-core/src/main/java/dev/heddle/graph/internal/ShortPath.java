@@ -63,7 +63,7 @@ final class ShortPath {
     try {
       for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
         if (binding instanceof Output<?> output) {
-          output.open(output.keepsContents);
+          output.open(output.start);
         } else if (binding instanceof Handle<?> handle) {
           handle.open();
         }

@@ -4,6 +4,7 @@ import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
+import dev.heddle.data.internal.Start;
 import java.lang.foreign.MemorySegment;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -115,7 +116,7 @@ final class Snapshot<T> {
         return;
       }
       if (!original.isBlank()) {
-        T contents = copy.openWrite(buffer, false);
+        T contents = copy.openWrite(buffer, Start.ANYTHING);
         buffer = null;
         copy.commit(contents instanceof MemorySegment into ? fill(into) : original.openRead(null));
       }

@@ -72,9 +72,9 @@ final class Staging {
     long bytes = binding.layout().byteSize();
     if (binding instanceof Output<?> output && output.target instanceof NativeSlot slot) {
       Kind update = slot.isBlank() ? Kind.UPDATE_ZEROS : Kind.UPDATE;
-      slot.openForDevice(output.buffer, output.keepsContents);
+      slot.openForDevice(output.buffer, output.keepsContents());
       output.buffer = null;
-      return new Need(output.keepsContents ? update : Kind.WRITE, slot);
+      return new Need(output.keepsContents() ? update : Kind.WRITE, slot);
     }
     if (binding instanceof Input<?> input && input.source instanceof NativeSlot slot) {
       input.checkReadable();

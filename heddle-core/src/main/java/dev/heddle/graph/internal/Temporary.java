@@ -5,6 +5,7 @@ import dev.heddle.copy.CopyPlan;
 import dev.heddle.copy.Layout;
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.NativeSlot;
+import dev.heddle.data.internal.Start;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
@@ -35,8 +36,13 @@ class Temporary extends Binding<MemorySegment> {
     value = fill(NativeSlot.slice(buffer, layout.byteSize()));
   }
 
+  @Override
+  Start start() {
+    return Start.ZEROS;
+  }
+
   MemorySegment fill(MemorySegment memory) {
-    return memory;
+    return Objects.requireNonNull(buffer).isPristine() ? memory : memory.fill((byte) 0);
   }
 
   @Override
@@ -64,6 +70,11 @@ class Temporary extends Binding<MemorySegment> {
       super(task, layout);
       this.parts = parts;
       this.plans = new CopyPlan[parts.size()];
+    }
+
+    @Override
+    Start start() {
+      return Start.CONTENTS;
     }
 
     boolean hasBlankPart() {

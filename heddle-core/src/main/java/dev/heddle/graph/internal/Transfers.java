@@ -11,6 +11,7 @@ import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
+import dev.heddle.data.internal.Start;
 import dev.heddle.graph.Access;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.Use;
@@ -116,7 +117,7 @@ final class Transfers {
     runInline(
         "set",
         parcel,
-        task -> task.use(Use.write((Parcel<MemorySegment>) parcel)),
+        task -> task.use(Use.overwrite((Parcel<MemorySegment>) parcel)),
         out -> {
           if (out.get().copyFrom(source).byteSize() != source.byteSize()) {
             out.set(out.get().asSlice(0, source.byteSize()));
@@ -129,7 +130,8 @@ final class Transfers {
     for (Box box : array.boxes()) {
       Parcel<MemorySegment> tile = array.at(box);
       CopyPlan plan = CopyPlan.of(array.layout(), tile.layout(), box);
-      runInline("set", tile, task -> task.use(Use.write(tile)), out -> plan.run(source, out.get()));
+      runInline(
+          "set", tile, task -> task.use(Use.overwrite(tile)), out -> plan.run(source, out.get()));
     }
   }
 
@@ -146,7 +148,7 @@ final class Transfers {
     boolean hidden = exchange == null ? chain.isHiddenFromSpaces() : exchange.router.free(chain);
     boolean forgotten = hidden && !slot.isPinned() && slot.forget();
     TaskNode task = TaskNode.chore(graph, "free", slot);
-    task.add(new Output.Barrier<>(task, chain, false));
+    task.add(new Output.Barrier<>(task, chain, Start.ANYTHING));
     if (forgotten && slot.scope().isShared()) {
       task.then = () -> graph.parcels.dropClaim(slot);
     }
@@ -197,7 +199,7 @@ final class Transfers {
     Slot<MemorySegment> packed = from.twinIn(graph, Layout.bytes(packing.bytes()));
     TaskNode pack = TaskNode.chore(graph, "pack", from);
     pack.extras().rank = graph.parcels.chainOf(from).whereabouts().holder();
-    pack.run(Use.read(from), Use.write(packed), packing::pack);
+    pack.run(Use.read(from), Use.overwrite(packed), packing::pack);
     try {
       return copy(describeCopy(to, packing.bytes()), packed, to, packing::unpack);
     } finally {
@@ -216,16 +218,8 @@ final class Transfers {
       Parcel<MemorySegment> from,
       Parcel<MemorySegment> to,
       BiConsumer<MemorySegment, MemorySegment> copier) {
-    boolean once = Slot.of(to).isOnce();
     return task.run(
-        Use.read(from),
-        once ? Use.write(to) : Use.update(to),
-        (source, target) -> {
-          if (once) {
-            target.fill((byte) 0);
-          }
-          copier.accept(source, target);
-        });
+        Use.read(from), Slot.of(to).isOnce() ? Use.write(to) : Use.update(to), copier::accept);
   }
 
   private void spread(CopyPlan plan, MemorySegment source, MemorySegment target) {
