@@ -251,7 +251,8 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
     }
 
     /**
-     * Caps {@link Heddle#memoryLimitBytes}, by default at three quarters of the process's memory.
+     * Caps {@link Heddle#memoryLimitBytes}, by default at four fifths of the memory that the
+     * largest heap leaves to the process.
      */
     public Builder memoryLimit(long bytes) {
       return atLeast(0, "memory-limit", bytes);

@@ -28,6 +28,7 @@ import dev.heddle.machine.Topology;
 import dev.heddle.machine.internal.Host;
 import dev.heddle.machine.internal.SettingValues;
 import dev.heddle.memory.internal.BufferPool;
+import dev.heddle.memory.internal.DefaultLimit;
 import dev.heddle.queue.WorkQueue;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.trace.Trace;
@@ -141,7 +142,8 @@ final class LocalRuntime extends Store implements Heddle {
     int sharers = transport == null ? 1 : transport.hostRanks().size();
     long memoryLimit =
         SettingValues.bytes(settings, "memory-limit")
-            .orElseGet(() -> defaultLimit(topology) / sharers);
+            .orElseGet(
+                () -> DefaultLimit.bytes(topology, sharers, Runtime.getRuntime().maxMemory()));
     Optional<Integer> window = SettingValues.count(settings, "window").filter(tasks -> tasks > 0);
     Duration watchdog = SettingValues.duration(settings, "watchdog").orElse(WATCHDOG);
     ReplayOrder replayOrder =
@@ -232,19 +234,6 @@ final class LocalRuntime extends Store implements Heddle {
                   name, settings.source(name).orElseThrow(), settings.get(name).orElseThrow()));
     }
     return timeout;
-  }
-
-  private static long defaultLimit(Topology topology) {
-    long installed =
-        topology.nodes().stream()
-            .filter(node -> node.isMemoryAllowed() && !node.isGpuMemory())
-            .mapToLong(node -> node.totalBytes().orElse(0))
-            .sum();
-    if (installed == 0) {
-      // The JVM's default heap is a quarter of the machine's memory.
-      installed = Math.min(Runtime.getRuntime().maxMemory(), Long.MAX_VALUE / 4) * 4;
-    }
-    return Math.min(installed, topology.memoryLimitBytes().orElse(Long.MAX_VALUE)) / 4 * 3;
   }
 
   @Override

@@ -105,7 +105,7 @@ final class Cgroups {
   OptionalLong memoryLimitBytes() {
     long tightest = NO_MEMORY_LIMIT;
     for (String group : groupAndAncestors("memory")) {
-      for (String name : List.of("/memory.max", "/memory.limit_in_bytes")) {
+      for (String name : List.of("/memory.max", "/memory.high", "/memory.limit_in_bytes")) {
         Long limit =
             files.parse(
                 group + name, text -> text.equals("max") ? -1 : Long.parseUnsignedLong(text));

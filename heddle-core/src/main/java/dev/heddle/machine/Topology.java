@@ -254,7 +254,10 @@ public final class Topology {
     return cpuQuota;
   }
 
-  /** Returns the tightest memory limit of the process's cgroup and its ancestors. */
+  /**
+   * Returns the tightest memory limit of the process's cgroup and its ancestors. That includes
+   * {@code memory.high}, above which the kernel throttles the process.
+   */
   public OptionalLong memoryLimitBytes() {
     return memoryLimitBytes;
   }

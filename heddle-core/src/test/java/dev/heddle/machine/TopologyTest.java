@@ -39,6 +39,17 @@ class TopologyTest {
   }
 
   @Test
+  void theLevelAtWhichTheKernelThrottlesIsAMemoryLimit() {
+    FakeMachine.of(root, 1, 2, 1)
+        .inCgroup("/slice/service")
+        .file("sys/fs/cgroup/slice/memory.high", "4096")
+        .file("sys/fs/cgroup/slice/service/memory.high", "max")
+        .file("sys/fs/cgroup/slice/service/memory.max", "8192");
+
+    assertThat(Topology.read(root).memoryLimitBytes()).hasValue(4096);
+  }
+
+  @Test
   void versionOneLimitsAreFoundBesideAnEmptyVersionTwoHierarchy() {
     FakeMachine.of(root, 1, 8, 1)
         .file(
