@@ -77,7 +77,8 @@ class RefusalTest {
       use("strict", NumaArena.builder().placement(Placement.bind(node)).strict(true));
       use("locked", NumaArena.builder().locked(true));
       try (BufferPool pool = new BufferPool(1, Long.MAX_VALUE)) {
-        var segment = pool.tryAllocate(1 << 20, node, 0, Long.MAX_VALUE).segment();
+        var segment =
+            pool.tryAllocate(pool.openScope(), 1 << 20, node, 0, Long.MAX_VALUE).segment();
         System.out.println("pooled: " + segment.fill((byte) 7).get(JAVA_BYTE, 99));
       }
     }

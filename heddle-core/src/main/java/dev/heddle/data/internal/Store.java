@@ -5,6 +5,7 @@ import dev.heddle.data.DataSpace;
 import dev.heddle.data.Parcel;
 import dev.heddle.data.Scope;
 import dev.heddle.data.TiledArray;
+import dev.heddle.memory.internal.ScopeMemory;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,6 +24,7 @@ public non-sealed class Store implements Scope {
   private static final Thread STRANGER = Thread.ofVirtual().unstarted(() -> {});
 
   private final HostMemory memory;
+  private final ScopeMemory ownMemory;
   private final boolean shared;
   private final Map<Long, SlotSpace<?, ?>> spaces = new ConcurrentHashMap<>();
   private final AtomicInteger spaceCount = new AtomicInteger();
@@ -40,11 +42,17 @@ public non-sealed class Store implements Scope {
   /** Makes a scope; the data of one that is not {@code shared} belongs to a single graph. */
   public Store(HostMemory memory, boolean shared) {
     this.memory = memory;
+    this.ownMemory = memory.buffers().openScope();
     this.shared = shared;
   }
 
   public final HostMemory memory() {
     return memory;
+  }
+
+  /** Returns the part of the pool that holds this scope's buffers. */
+  public final ScopeMemory ownMemory() {
+    return ownMemory;
   }
 
   public final boolean isShared() {
@@ -240,6 +248,7 @@ public non-sealed class Store implements Scope {
       }
       closed = true;
     }
+    ownMemory.close();
     List<Slot<?>> slots = new ArrayList<>(unlisted);
     spaces.values().forEach(space -> slots.addAll(space.slots.all(true)));
     memory.whileOpen(() -> slots.forEach(slot -> slot.discard(Places.ANY)));

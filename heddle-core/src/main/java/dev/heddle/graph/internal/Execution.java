@@ -2,6 +2,7 @@ package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.Slot;
+import dev.heddle.data.internal.Store;
 import dev.heddle.device.DeviceException;
 import dev.heddle.machine.Place;
 import dev.heddle.memory.internal.Buffer;
@@ -79,7 +80,12 @@ final class Execution {
     Place owner = binding.owner();
     int node = owner == null ? task.node() : owner.nodeId().orElse(task.node());
     try {
-      binding.buffer = engine.memory.buffers().tryAllocate(bytes, node, runner.workerId, ceiling);
+      binding.buffer =
+          engine
+              .memory
+              .buffers()
+              .tryAllocate(
+                  scopeOfBuffer(binding).ownMemory(), bytes, node, runner.workerId, ceiling);
     } catch (RuntimeException | OutOfMemoryError refused) {
       conclude(runner, task, refused);
       return false;
@@ -90,6 +96,13 @@ final class Execution {
       return false;
     }
     return true;
+  }
+
+  /** A parcel's buffer comes from the parcel's scope, and any other from the task's graph. */
+  private static Store scopeOfBuffer(Binding<?> binding) {
+    return binding instanceof Output<?> output && output.target.keepsBuffer()
+        ? output.target.scope()
+        : binding.task.graph;
   }
 
   /** Gives back what the task has reserved, and returns the bytes that it needs in all. */

@@ -88,6 +88,11 @@ public final class BufferPool implements AutoCloseable {
     return new Front(heap, workers);
   }
 
+  /** Returns the memory of a new scope, which is empty. */
+  public ScopeMemory openScope() {
+    return new ScopeMemory();
+  }
+
   /** Returns what a buffer of {@code bytes} adds to {@link #usedBytes()}: its segment's size. */
   public static long chargeFor(long bytes) {
     if (bytes < 0) {
@@ -108,9 +113,10 @@ public final class BufferPool implements AutoCloseable {
    * @throws IllegalArgumentException if there is no such node
    * @throws IllegalStateException if the pool is closed
    */
-  public @Nullable Buffer tryAllocate(long bytes, int node, int worker, long ceilingBytes) {
-    if (closed) {
-      throw new IllegalStateException("The buffer pool is closed");
+  public @Nullable Buffer tryAllocate(
+      ScopeMemory scope, long bytes, int node, int worker, long ceilingBytes) {
+    if (closed || scope.closed) {
+      throw new IllegalStateException("The scope's memory is closed");
     }
     Front front = front(node);
     Shelves cache = front.cache(worker);

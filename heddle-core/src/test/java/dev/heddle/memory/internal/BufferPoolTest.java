@@ -22,9 +22,10 @@ class BufferPoolTest {
   private static final long NO_CEILING = Long.MAX_VALUE;
 
   @AutoClose private final BufferPool pool = new BufferPool(4, Long.MAX_VALUE);
+  private final ScopeMemory scope = pool.openScope();
 
   private Buffer allocate(long bytes, int worker) {
-    return pool.tryAllocate(bytes, -1, worker, NO_CEILING);
+    return pool.tryAllocate(scope, bytes, -1, worker, NO_CEILING);
   }
 
   @Test
@@ -88,14 +89,14 @@ class BufferPoolTest {
   @Test
   void aCeilingRefusesOnlyWhatWouldPassIt() {
     List<Buffer> first =
-        IntStream.range(0, 16).mapToObj(i -> pool.tryAllocate(64, -1, i % 4, 1024)).toList();
+        IntStream.range(0, 16).mapToObj(i -> pool.tryAllocate(scope, 64, -1, i % 4, 1024)).toList();
     assertThat(first).doesNotContainNull();
-    assertThat(pool.tryAllocate(1, -1, 0, 1024)).isNull();
+    assertThat(pool.tryAllocate(scope, 1, -1, 0, 1024)).isNull();
 
     IntStream.range(0, 8).forEach(i -> pool.release(first.get(i), i % 4));
-    assertThat(pool.tryAllocate(64, -1, 0, 512)).as("though the worker has credit").isNull();
-    assertThat(pool.tryAllocate(Long.MAX_VALUE, -1, 0, NO_CEILING)).isNull();
-    assertThat(pool.tryAllocate(512, -1, 1, 1024)).as("from the credit of all").isNotNull();
+    assertThat(pool.tryAllocate(scope, 64, -1, 0, 512)).as("though the worker has credit").isNull();
+    assertThat(pool.tryAllocate(scope, Long.MAX_VALUE, -1, 0, NO_CEILING)).isNull();
+    assertThat(pool.tryAllocate(scope, 512, -1, 1, 1024)).as("from the credit of all").isNotNull();
     assertThat(pool.peakBytes()).isEqualTo(1024);
   }
 
@@ -114,7 +115,8 @@ class BufferPoolTest {
           () -> {
             for (int step = 0; step < 60_000; step++) {
               Buffer mine =
-                  pool.tryAllocate(random.nextInt(1 << random.nextInt(17)), -1, worker, ceiling);
+                  pool.tryAllocate(
+                      scope, random.nextInt(1 << random.nextInt(17)), -1, worker, ceiling);
               if (mine != null) {
                 assertThat(held.addAndGet(mine.segment().byteSize())).isLessThanOrEqualTo(ceiling);
                 stamp(mine);
@@ -186,7 +188,7 @@ class BufferPoolTest {
   @Test
   void aFailedAllocationIsNotCharged() {
     assertThatThrownBy(() -> allocate(1L << 59, 0)).isInstanceOf(OutOfMemoryError.class);
-    assertThatThrownBy(() -> pool.tryAllocate(8, 999, 0, NO_CEILING))
+    assertThatThrownBy(() -> pool.tryAllocate(scope, 8, 999, 0, NO_CEILING))
         .hasMessageContaining("node 999");
 
     assertThat(pool.usedBytes()).isZero();
