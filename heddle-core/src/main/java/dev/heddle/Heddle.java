@@ -99,13 +99,14 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
    * Runs {@code body} for every index from {@code from} up to but excluding {@code to}, in parallel
    * on this rank, and waits. Inside a task the loop runs in order on that task's worker.
    *
-   * @throws dev.heddle.graph.TaskFailedException if the body threw; later indices may not have run
+   * @throws dev.heddle.graph.TaskFailedException if the body threw. Its key is the index, as a
+   *     {@code Long}; other indices may not have run
    */
   void parallelFor(int from, int to, IndexBody body);
 
   /**
    * Like {@link #parallelFor(int, int, IndexBody)}, for consecutive ranges of {@code grain}
-   * indices; the last may be shorter.
+   * indices; the last may be shorter. A failure's key is the first index of its range.
    *
    * @throws IllegalArgumentException if {@code grain} isn't positive
    */

@@ -2,6 +2,7 @@ package dev.heddle.queue;
 
 import dev.heddle.queue.internal.Failures;
 import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs one thread's callbacks. A callback may complete another value, whose callbacks then run
@@ -10,7 +11,9 @@ import java.util.ArrayDeque;
  */
 final class Callbacks {
   private static final int MAX_DEPTH = 16;
-  private static final ThreadLocal<Callbacks> OF_THREAD = ThreadLocal.withInitial(Callbacks::new);
+
+  /** Set only inside a callback, so that no thread keeps Heddle's class loader alive. */
+  private static final ThreadLocal<@Nullable Callbacks> OF_THREAD = new ThreadLocal<>();
 
   private final ArrayDeque<Runnable> putOff = new ArrayDeque<>(0);
   private int depth;
@@ -19,7 +22,14 @@ final class Callbacks {
 
   static void run(Runnable callback) {
     Callbacks own = OF_THREAD.get();
-    if (own.depth >= MAX_DEPTH) {
+    if (own == null) {
+      OF_THREAD.set(new Callbacks());
+      try {
+        run(callback);
+      } finally {
+        OF_THREAD.set(null);
+      }
+    } else if (own.depth >= MAX_DEPTH) {
       own.putOff.add(callback);
     } else {
       own.runNested(callback);
@@ -33,6 +43,9 @@ final class Callbacks {
    */
   static int suspend() {
     Callbacks own = OF_THREAD.get();
+    if (own == null) {
+      return 0;
+    }
     int depth = own.depth;
     own.depth = 0;
     own.runPutOff();
@@ -40,7 +53,10 @@ final class Callbacks {
   }
 
   static void resume(int depth) {
-    OF_THREAD.get().depth = depth;
+    Callbacks own = OF_THREAD.get();
+    if (own != null) {
+      own.depth = depth;
+    }
   }
 
   private void runPutOff() {

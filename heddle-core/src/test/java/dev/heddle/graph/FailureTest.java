@@ -26,6 +26,27 @@ import org.junit.jupiter.api.Test;
 
 class FailureTest {
   @Test
+  void aLoopsFailureNamesTheIndex() {
+    Heddle.IndexBody body =
+        i -> {
+          if (i == 77_777) {
+            throw new IOException("bad row");
+          }
+        };
+    try (Heddle heddle = Heddle.builder().threads(2).start()) {
+      Runnable check =
+          () ->
+              assertThatThrownBy(() -> heddle.parallelFor(0, 100_000, body))
+                  .isInstanceOfSatisfying(
+                      TaskFailedException.class, e -> assertThat(e.taskKey()).isEqualTo(77_777L))
+                  .hasMessageContaining("parallelFor[77777]")
+                  .hasCauseInstanceOf(IOException.class);
+      check.run();
+      heddle.run(graph -> graph.task("nested").run(check::run));
+    }
+  }
+
+  @Test
   void anErrorReachesTheWaitSkipsDependantsAndFreesBuffers() {
     try (var f = new Fixture()) {
       var data = f.graph.dataSpace("data", Integer.class, _ -> Layout.bytes(1 << 20));

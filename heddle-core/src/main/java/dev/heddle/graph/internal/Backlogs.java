@@ -52,13 +52,6 @@ final class Backlogs {
     }
   }
 
-  /** Returns whether a job is one of this graph's tasks or tickets. */
-  boolean owns(Job job) {
-    return job instanceof TaskNode task
-        ? task.graph == graph
-        : job instanceof Backlog backlog && backlog.owner() == this;
-  }
-
   /** Returns whether another graph has a ticket in the queue. */
   boolean othersWait() {
     int all = engine.tickets.get();
@@ -82,8 +75,9 @@ final class Backlogs {
       this.node = node;
     }
 
-    Backlogs owner() {
-      return Backlogs.this;
+    @Override
+    public OpenGraph owner() {
+      return graph;
     }
 
     void add(TaskNode task) {

@@ -114,7 +114,7 @@ public final class Engine {
 
   /** Returns whether the calling thread is in a task's body or definition, and so must not wait. */
   public static boolean callerMustNotWait() {
-    Runner runner = Runner.threadState().runner;
+    Runner runner = ThreadState.runner();
     return runner != null && !runner.inBlockingBody();
   }
 
@@ -236,9 +236,7 @@ public final class Engine {
       return CompletableFuture.completedFuture(null);
     }
     if (timer == null) {
-      timer =
-          new ScheduledThreadPoolExecutor(
-              1, Thread.ofPlatform().name("heddle-deadlines").daemon().factory());
+      timer = new ScheduledThreadPoolExecutor(1, body -> pool.newThread("deadlines", body));
       timer.setRemoveOnCancelPolicy(true);
     }
     return timer.schedule(action, delay.toNanos(), TimeUnit.NANOSECONDS);
@@ -251,7 +249,7 @@ public final class Engine {
 
   /** Refuses new graphs, cancels the open ones, and waits for their running bodies. */
   public void stop() {
-    Runner caller = Runner.threadState().runner;
+    Runner caller = ThreadState.runner();
     if (caller != null && caller.graph.engine == this) {
       throw new IllegalStateException("A task cannot close the runtime that runs it");
     }

@@ -169,6 +169,10 @@ final class Execution {
         thrown = late;
       }
     }
+    if (thrown != null && runner.isHelping() && isInterrupt(thrown)) {
+      // The body took an interrupt that was meant for the thread's wait.
+      task.graph.interrupted();
+    }
     Failure failure = thrown == null ? null : task.failure(thrown);
     // What an inline task throws goes straight to its caller, and a chore may have been cut short.
     if (failure != null
@@ -184,6 +188,11 @@ final class Execution {
     }
     task.noteEnd(runner, failure, false);
     finish(runner, task, failure);
+  }
+
+  private static boolean isInterrupt(Throwable thrown) {
+    return thrown instanceof InterruptedException
+        || thrown.getCause() instanceof InterruptedException;
   }
 
   private static void finish(Runner runner, TaskNode task, @Nullable Failure failure) {

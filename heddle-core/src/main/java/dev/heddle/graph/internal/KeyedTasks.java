@@ -96,7 +96,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
 
   @Override
   public void create(K key) {
-    Runner runner = Runner.threadState().runner;
+    Runner runner = ThreadState.runner();
     if (runner == null || runner.graph != graph) {
       beginRoots(key);
       createRoot(key, graph.submitter.nextSequence());
@@ -115,7 +115,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
 
   @Override
   public void createAll(Iterable<? extends K> keys) {
-    Runner runner = Runner.threadState().runner;
+    Runner runner = ThreadState.runner();
     if (runner != null && runner.graph == graph) {
       keys.forEach(this::create);
       return;
@@ -147,16 +147,14 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
   }
 
   private void createRoot(K key, long sequence) {
-    Runner.ThreadState thread = Runner.threadState();
-    Runner outer = thread.runner;
     boolean wasReentered = graph.reentered;
-    thread.runner = graph.submitter.runner;
+    graph.submitter.runner.enter();
     graph.reentered = true;
     try {
       create(graph.submitter.runner, key, sequence, Origin.ROOT);
     } finally {
       graph.reentered = wasReentered;
-      thread.runner = outer;
+      graph.submitter.runner.exit();
     }
   }
 

@@ -329,17 +329,15 @@ final class Offload {
   /** Runs the user's host code as a body, so that it may create tasks and may not wait. */
   private void runLaunchBody(DeviceStream stream) throws Exception {
     Runner runner = new Runner(task.graph, null);
-    Runner.ThreadState thread = Runner.threadState();
-    Runner outer = thread.runner;
+    runner.enter();
     task.graph.activity.attach();
-    thread.runner = runner;
     runner.running = task;
     task.inBody = true;
     try {
       Objects.requireNonNull(launch).run(stream);
     } finally {
       task.inBody = false;
-      thread.runner = outer;
+      runner.exit();
       task.graph.activity.detach(runner);
     }
   }

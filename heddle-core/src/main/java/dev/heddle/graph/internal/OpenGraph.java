@@ -16,6 +16,7 @@ import dev.heddle.graph.GraphTimeoutException;
 import dev.heddle.graph.Progress;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.TaskSpace;
+import dev.heddle.queue.internal.Job;
 import dev.heddle.queue.internal.Worker;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -41,6 +42,10 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   private static final Duration LONGEST_TIMEOUT = Duration.ofDays(100 * 365);
 
   final Engine engine;
+
+  /** That of the thread that opened the graph, for its tasks. */
+  final @Nullable ClassLoader contextLoader = Thread.currentThread().getContextClassLoader();
+
   final Activity activity = new Activity();
   final Failures failures;
   final Parcels parcels = new Parcels(this);
@@ -338,7 +343,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   final void checkCaller() {
     Thread submitting = owner;
-    Runner runner = Runner.threadState().runner;
+    Runner runner = ThreadState.runner();
     if (runner != null && runner.graph == this) {
       throw reentry();
     }
@@ -365,6 +370,16 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   @Nullable Thread owner() {
     return owner;
+  }
+
+  /**
+   * Returns whether the submitter may run a job while it waits, which no code of another graph may.
+   * A job without an owner, such as news from a device or a rank, could lead to any open graph's.
+   */
+  boolean mayRunOnSubmitter(Job job) {
+    return job.owner() instanceof OpenGraph other
+        ? other == this || other.hasEnded()
+        : !engine.hasSeveralGraphs();
   }
 
   /** Returns whether checking mode keeps ready tasks waiting. */
@@ -441,6 +456,12 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
           broken.initCause(cause);
           return broken;
         });
+  }
+
+  /** Cancels the graph for an interrupt that the calling thread has taken, and gives that back. */
+  void interrupted() {
+    Thread.currentThread().interrupt();
+    end(() -> new GraphCancelledException("The thread that waited was interrupted"));
   }
 
   void checkDeadline() {

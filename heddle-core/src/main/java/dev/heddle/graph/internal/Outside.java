@@ -97,20 +97,20 @@ final class Outside {
 
   private void run(TaskNode task) {
     Runner runner = new Runner(graph, null);
-    Runner.ThreadState thread = Runner.threadState();
-    thread.runner = runner;
+
     synchronized (activity) {
       activity.attach();
       awaitingThreads.remove(task);
     }
     try {
+      runner.enter();
       if (!graph.hasEnded() && Execution.admit(runner, task)) {
         Execution.conclude(runner, task, runDetached(runner, task));
       }
     } catch (Throwable unexpected) {
       graph.broke(unexpected);
     } finally {
-      thread.runner = null;
+      runner.exit();
       leave(runner);
     }
   }

@@ -41,20 +41,18 @@ final class Pace {
 
   private void helpDownTo(long unfinished) {
     Activity activity = graph.activity;
-    Runner.ThreadState thread = Runner.threadState();
-    thread.awaited = activity;
+
     graph.reentered = true;
     activity.listen(unfinished);
     try {
       if (activity.unfinished() > unfinished && !graph.hasEnded()) {
         graph.engine.pool.helpWith(
-            graph.backlogs::owns,
+            graph::mayRunOnSubmitter,
             () -> activity.isSignalled() || Thread.currentThread().isInterrupted());
       }
     } finally {
       activity.listen(Activity.NEVER);
       graph.reentered = false;
-      thread.awaited = null;
     }
     graph.throwIfEnded();
   }

@@ -3,9 +3,6 @@ package dev.heddle.graph.internal;
 import dev.heddle.data.internal.Places;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Worker;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.WeakHashMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -29,20 +26,6 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
   private static final int FEW_ORDERED = 1;
   private static final int FEW_KEYED = 8;
 
-  /** What a thread is doing for the engine. */
-  static final class ThreadState {
-    /** Set while the thread runs a task or a definition. */
-    @Nullable Runner runner;
-
-    /** Set while the thread waits for a graph, and so perhaps helps. */
-    @Nullable Activity awaited;
-  }
-
-  /** The states of platform threads, which alone run bodies. Guarded by its monitor. */
-  private static final Map<Thread, ThreadState> STATES = new WeakHashMap<>();
-
-  private static final ThreadLocal<ThreadState> THREAD = ThreadLocal.withInitial(Runner::newState);
-
   final OpenGraph graph;
   final int workerId;
   private final @Nullable Worker worker;
@@ -65,44 +48,70 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
   /** The ready errands, which this runs as soon as it is between two steps. */
   private @Nullable TaskNode errands;
 
+  // What the thread had before enter, and gets back from exit.
+  private @Nullable ThreadState thread;
+  private @Nullable Runner outer;
+  private @Nullable ClassLoader outerLoader;
+
   Runner(OpenGraph graph, @Nullable Worker worker) {
     this.graph = graph;
     this.worker = worker;
     this.workerId = worker == null ? Places.ANY : worker.id();
   }
 
-  private static ThreadState newState() {
-    ThreadState state = new ThreadState();
-    if (!Thread.currentThread().isVirtual()) {
-      synchronized (STATES) {
-        STATES.put(Thread.currentThread(), state);
-      }
-    }
-    return state;
+  /** Makes this the calling thread's runner, under the graph's context class loader. */
+  void enter() {
+    ThreadState state = ThreadState.get();
+    thread = state;
+    outer = state.runner;
+    state.runner = this;
+    outerLoader = useLoader(graph.contextLoader);
   }
 
-  /** Returns the runners that are at work, of any runtime, for a {@link Survey}. */
-  static Map<Thread, Runner> byThread() {
-    Map<Thread, Runner> runners = new HashMap<>();
-    synchronized (STATES) {
-      STATES.forEach(
-          (thread, state) -> {
-            Runner runner = state.runner;
-            if (runner != null) {
-              runners.put(thread, runner);
-            }
-          });
+  /** Undoes {@link #enter}, if that succeeded. */
+  void exit() {
+    if (thread != null) {
+      thread.runner = outer;
+      var _ = useLoader(outerLoader);
+      thread = null;
+      outer = null;
+      outerLoader = null;
     }
-    return runners;
   }
 
-  static ThreadState threadState() {
-    return THREAD.get();
+  @SuppressWarnings("ReferenceEquality")
+  private static @Nullable ClassLoader useLoader(@Nullable ClassLoader loader) {
+    Thread self = Thread.currentThread();
+    ClassLoader before = self.getContextClassLoader();
+    if (before != loader) {
+      self.setContextClassLoader(loader);
+    }
+    return before;
+  }
+
+  /** Returns whether this is the submitter, at work on its graph's tasks while it waits. */
+  boolean isHelping() {
+    return worker != null && graph.engine.pool.isDonor();
+  }
+
+  /**
+   * Keeps an interrupt from reaching the next body. One that a body left on a thread of the pool is
+   * dropped. A helping thread's is its own, so for that this returns true, and the run of tasks
+   * must end.
+   */
+  boolean stopsForInterrupt() {
+    if (!Thread.currentThread().isInterrupted()) {
+      return false;
+    } else if (isHelping()) {
+      return true;
+    }
+    var _ = Thread.interrupted();
+    return false;
   }
 
   /** Throws if the calling thread is in a body that must not wait. */
   static void checkMayWait(String what) {
-    Runner runner = THREAD.get().runner;
+    Runner runner = ThreadState.runner();
     if (runner != null && !runner.inBlockingBody()) {
       TaskNode task = runner.current();
       String who = task == null ? "A task's definition" : "Task " + task;
@@ -129,16 +138,14 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
   /** Runs a queued task, and what follows from it. */
   static void work(TaskNode first, Worker worker, boolean newTurn) {
     Runner runner = first.graph.runnerFor(worker);
-    ThreadState thread = THREAD.get();
-    Runner outer = thread.runner;
-    thread.runner = runner;
     first.graph.activity.attach();
     try {
-      runner.loop(first, worker, newTurn, thread.awaited);
+      runner.enter();
+      runner.loop(first, worker, newTurn);
     } catch (Throwable unexpected) {
       first.graph.broke(unexpected);
     } finally {
-      thread.runner = outer;
+      runner.exit();
       first.graph.activity.detach(runner);
     }
   }
@@ -157,17 +164,15 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
 
   /** Takes a step, runs or queues its successor, and detaches. */
   private void step(Consumer<Runner> step, boolean goOn) {
-    ThreadState thread = THREAD.get();
-    Runner outer = thread.runner;
-    thread.runner = this;
     try {
+      enter();
       step.accept(this);
       runErrands();
       TaskNode next = successor;
       successor = null;
       if (next != null && worker != null) {
-        if (goOn) {
-          loop(next, worker, false, thread.awaited);
+        if (goOn && !stopsForInterrupt()) {
+          loop(next, worker, false);
         } else {
           worker.push(next, next.band);
         }
@@ -175,7 +180,7 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
     } catch (Throwable unexpected) {
       graph.broke(unexpected);
     } finally {
-      thread.runner = outer;
+      exit();
       graph.activity.detach(this);
     }
   }
@@ -212,7 +217,8 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
     }
   }
 
-  private void loop(TaskNode first, Worker self, boolean newTurn, @Nullable Activity awaited) {
+  private void loop(TaskNode first, Worker self, boolean newTurn) {
+    boolean helping = isHelping();
     boolean timed = newTurn && graph.backlogs.othersWait();
     long turnStart = timed ? System.nanoTime() : 0;
     TaskNode task = first;
@@ -240,7 +246,9 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
       if (task != null) {
         band = task.band;
       }
-      if (self.hasPrecedingWork(band) || (awaited != null && awaited.isSignalled())) {
+      if (stopsForInterrupt()
+          || self.hasPrecedingWork(band)
+          || (helping && graph.activity.isSignalled())) {
         if (task != null) {
           self.push(task, band);
         }

@@ -62,7 +62,7 @@ final class Survey {
    * @param program the thread to show if no such graph is open
    */
   static Part of(Engine engine, long asked, @Nullable Thread program) {
-    Map<Thread, Runner> runners = Runner.byThread();
+    Map<Thread, Runner> runners = ThreadState.runners();
     List<Part> parts = new ArrayList<>();
     long stillNanos = Long.MAX_VALUE;
     boolean anySpans = false;

@@ -336,6 +336,11 @@ public sealed class TaskNode extends Description implements Job permits WatchedT
   }
 
   @Override
+  public OpenGraph owner() {
+    return graph;
+  }
+
+  @Override
   public void run(Worker worker) {
     Runner.work(this, worker, false);
   }

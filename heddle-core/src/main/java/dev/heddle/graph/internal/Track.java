@@ -126,14 +126,13 @@ final class Track {
     int[] waitStarts = plan.waitStarts;
     int first = (int) position;
     for (int at = first; at < tasks.length && !graph.hasEnded(); at++) {
-      if (at % TASKS_PER_LOOK == 0) {
-        if (at != first && runner.mustMakeWay()) {
-          stop(runner);
-          queue(runner);
-          return;
-        } else if (at % TASKS_PER_REPORT == 0) {
-          graph.activity.report(runner);
-        }
+      if (at != first
+          && (runner.stopsForInterrupt() || (at % TASKS_PER_LOOK == 0 && runner.mustMakeWay()))) {
+        stop(runner);
+        queue(runner);
+        return;
+      } else if (at % TASKS_PER_REPORT == 0) {
+        graph.activity.report(runner);
       }
       for (int wait = waitStarts[at]; wait < waitStarts[at + 1]; wait++) {
         if (!awaitBriefly(runner, plan.waitTracks[wait], plan.waitCounts[wait])) {

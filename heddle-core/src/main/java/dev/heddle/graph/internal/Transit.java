@@ -78,7 +78,7 @@ final class Transit implements Job {
     }
     while (!value.isDone()) {
       try {
-        // With a time limit, so that the donor doesn't start a long task of some other graph.
+        // With a time limit, so that the donor starts no job on top of this task.
         var _ = pool.awaitUntil(value::isDone, System.nanoTime() + TimeUnit.SECONDS.toNanos(1));
       } catch (InterruptedException e) {
         interrupted = true;
@@ -104,6 +104,11 @@ final class Transit implements Job {
     } else {
       worker.push(this, band);
     }
+  }
+
+  @Override
+  public OpenGraph owner() {
+    return task.graph;
   }
 
   @Override

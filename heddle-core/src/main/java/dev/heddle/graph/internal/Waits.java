@@ -1,6 +1,5 @@
 package dev.heddle.graph.internal;
 
-import dev.heddle.graph.GraphCancelledException;
 import dev.heddle.graph.GraphStalledException;
 import dev.heddle.graph.MemoryLimitException;
 import dev.heddle.graph.TaskFailedException;
@@ -119,8 +118,7 @@ final class Waits {
 
   private void await(Goal goal) {
     Runner.checkMayWait("wait for a graph");
-    Runner.ThreadState thread = Runner.threadState();
-    thread.awaited = activity;
+
     graph.reentered = true;
     stillTicks = 0;
     current = goal;
@@ -131,17 +129,19 @@ final class Waits {
       graph.exchange.termination.waitBegins(goal == Goal.ALL_FINISHED);
     }
     long startNanos = System.nanoTime();
-    Runner caller = thread.runner;
+    Runner caller = ThreadState.runner();
     if (caller != null) {
       caller.graph.outside.countBodyInGraph(1);
     }
     try {
       while (!round(goal)) {
         graph.throwIfEnded();
+        if (Thread.interrupted()) {
+          throw new InterruptedException();
+        }
       }
     } catch (InterruptedException e) {
-      graph.end(() -> new GraphCancelledException("The thread that waited was interrupted"));
-      Thread.currentThread().interrupt();
+      graph.interrupted();
       graph.throwIfEnded();
     } catch (RuntimeException | Error thrown) {
       // Unless the graph has ended, this would leave a task that only this wait could have run.
@@ -153,7 +153,7 @@ final class Waits {
       }
       current = null;
       graph.reentered = false;
-      thread.awaited = null;
+
       graph.watch.waited(goal.label, goal == Goal.ALL_FINISHED, startNanos);
     }
   }
@@ -299,7 +299,7 @@ final class Waits {
       long soon = System.nanoTime() + limitNanos;
       deadline = deadline == Long.MAX_VALUE || soon - deadline < 0 ? soon : deadline;
     }
-    var _ = graph.engine.pool.awaitUntil(activity::isSignalled, deadline);
+    var _ = graph.engine.pool.awaitUntil(activity::isSignalled, deadline, graph::mayRunOnSubmitter);
     graph.checkDeadline();
     return activity.isSignalled();
   }

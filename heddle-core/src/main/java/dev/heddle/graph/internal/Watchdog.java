@@ -137,7 +137,7 @@ final class Watchdog {
   }
 
   private void tick() {
-    List<Runner> runners = List.copyOf(Runner.byThread().values());
+    List<Runner> runners = List.copyOf(ThreadState.runners().values());
     long overdueHere = 0;
     for (OpenGraph graph : engine.openGraphs()) {
       long overdue = observe(graph, progressOf(graph, runners));

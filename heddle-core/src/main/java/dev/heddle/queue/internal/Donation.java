@@ -4,6 +4,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Shares worker 0 between the donating thread and a stand-in, so that as many threads are busy as
@@ -12,7 +13,8 @@ import java.util.function.Predicate;
  * <p>Worker 0 is held by the donor, held by a stand-in from the {@link Crew}, vacant, or dormant.
  *
  * <ul>
- *   <li>The donor takes it for a wait without a deadline, and vacates it afterwards.
+ *   <li>The donor takes it for a wait without a deadline, and vacates it afterwards, or as soon as
+ *       it draws a job that it may not run.
  *   <li>It stays vacant while the donor keeps submitting: that is the donor's share of the work.
  *   <li>A watcher thread, which ticks only while it is vacant, calls a stand-in once the donor has
  *       been away for a whole tick, or jobs that no other worker can run have waited too long.
@@ -31,7 +33,7 @@ final class Donation {
   private static final int PATIENCE_TICKS = 25;
 
   /** The worker that a donating thread, which is no {@link PoolThread}, is acting as. */
-  static final ThreadLocal<Worker> DONATED = new ThreadLocal<>();
+  static final ThreadLocal<@Nullable Worker> DONATED = new ThreadLocal<>();
 
   final Thread donor = Thread.currentThread();
   private final Pool pool;
@@ -71,23 +73,24 @@ final class Donation {
     }
   }
 
-  /** Runs jobs on the donor until the condition holds. */
-  void help(BooleanSupplier condition) throws InterruptedException {
+  /** Runs jobs on the donor until the condition holds, or returns false at an unwanted one. */
+  boolean help(BooleanSupplier condition, Predicate<Job> wanted) throws InterruptedException {
     BooleanSupplier leave = () -> condition.getAsBoolean() || donor.isInterrupted();
     while (!condition.getAsBoolean()) {
       if (Thread.interrupted()) {
         throw new InterruptedException();
       }
-      if (claim(donor) || relieveStandIn(leave)) {
-        serveAsDonor(() -> worker.serve(leave));
+      if ((claim(donor) || relieveStandIn(leave)) && !serveAsDonor(leave, wanted, true)) {
+        return false;
       }
     }
+    return true;
   }
 
   /** See {@link Pool#helpWith}. It leaves the worker to a stand-in that has it or is needed. */
   void helpWith(Predicate<Job> wanted, BooleanSupplier done) {
     if (!standInNeeded && claim(donor)) {
-      serveAsDonor(() -> worker.serveOnly(wanted, done));
+      var _ = serveAsDonor(done, wanted, false);
     }
   }
 
@@ -123,16 +126,19 @@ final class Donation {
     }
   }
 
-  private void serveAsDonor(Runnable serve) {
-    Worker outer = DONATED.get();
-    DONATED.set(worker);
+  /** Serves the worker that the donor has claimed, and returns false if it met an unwanted job. */
+  private boolean serveAsDonor(BooleanSupplier leave, Predicate<Job> wanted, boolean mayIdle) {
     donorHelping = true;
     donorSeen = false;
     standInNeeded = false;
     try {
-      serve.run();
+      DONATED.set(worker);
+      try {
+        return mayIdle ? worker.serve(leave, wanted) : worker.serveReady(leave, wanted);
+      } finally {
+        DONATED.set(null);
+      }
     } finally {
-      DONATED.set(outer);
       donorSeen = true;
       donorHelping = false;
       vacateIfHeld();
@@ -141,11 +147,13 @@ final class Donation {
 
   /** Runs jobs on a pool thread that holds worker 0, until it should step aside. */
   void standIn() {
-    worker.serve(
-        () ->
-            donorAsking
-                || pool.lifecycle.isStopped()
-                || (donorSeen && !standInNeeded && !worker.hasOwnWork()));
+    var _ =
+        worker.serve(
+            () ->
+                donorAsking
+                    || pool.lifecycle.isStopped()
+                    || (donorSeen && !standInNeeded && !worker.hasOwnWork()),
+            _ -> true);
     vacateIfHeld();
   }
 

@@ -38,6 +38,10 @@ public final class Pool {
 
   final PoolOptions options;
   final Placement placement;
+
+  /** That of the thread that started the pool, for all of the pool's threads. */
+  final @Nullable ClassLoader contextLoader = Thread.currentThread().getContextClassLoader();
+
   final Sleepers sleepers;
   final Lifecycle lifecycle = new Lifecycle(this);
   final Crew crew = new Crew(this);
@@ -197,8 +201,9 @@ public final class Pool {
   /**
    * Waits until a condition holds. Whoever makes it true must then unpark the waiting thread.
    *
-   * <p>The donating thread runs jobs meanwhile if there is no deadline, and tests the condition
-   * between them. A job lends its worker to a spare thread. Other threads spin briefly and park.
+   * <p>The donating thread runs jobs that have no {@linkplain Job#owner owner} meanwhile if there
+   * is no deadline, and tests the condition between them. A job lends its worker to a spare thread.
+   * Other threads spin briefly and park.
    *
    * @param deadlineNanos a {@link System#nanoTime}, or {@link Long#MAX_VALUE} for none
    * @return false if the deadline came first
@@ -206,12 +211,24 @@ public final class Pool {
    */
   public boolean awaitUntil(BooleanSupplier condition, long deadlineNanos)
       throws InterruptedException {
+    return awaitUntil(condition, deadlineNanos, job -> job.owner() == null);
+  }
+
+  /**
+   * Like {@link #awaitUntil(BooleanSupplier, long)}, with the jobs that the donating thread may
+   * run. At the first other one, it leaves its worker to a stand-in for the rest of the wait.
+   */
+  public boolean awaitUntil(BooleanSupplier condition, long deadlineNanos, Predicate<Job> wanted)
+      throws InterruptedException {
     if (condition.getAsBoolean()) {
       return true;
     }
     Worker worker = Worker.current();
-    if (donation != null && worker == null && isDonor() && deadlineNanos == Waiting.FOREVER) {
-      donation.help(condition);
+    if (donation != null
+        && worker == null
+        && isDonor()
+        && deadlineNanos == Waiting.FOREVER
+        && donation.help(condition, wanted)) {
       return true;
     }
     if (worker == null || worker.pool() != this) {
@@ -414,7 +431,7 @@ public final class Pool {
     if (donation != null && worker.id() == 0) {
       donation.standIn();
     } else {
-      worker.serve(lifecycle::isStopped);
+      var _ = worker.serve(lifecycle::isStopped, _ -> true);
     }
   }
 

@@ -19,5 +19,6 @@ final class PoolThread extends Thread {
     super(null, body, pool.options.name() + "-" + role, STACK_BYTES, false);
     this.pool = pool;
     setDaemon(true);
+    setContextClassLoader(pool.contextLoader);
   }
 }

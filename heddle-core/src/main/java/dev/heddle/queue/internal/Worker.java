@@ -247,8 +247,11 @@ public final class Worker {
     return sittings.get();
   }
 
-  /** Runs jobs until told to leave, or until a job has passed this worker to another thread. */
-  void serve(BooleanSupplier leave) {
+  /**
+   * Runs jobs until told to leave, or until a job has passed this worker to another thread. Returns
+   * false if it drew an unwanted job, which is then the first for the next holder.
+   */
+  boolean serve(BooleanSupplier leave, Predicate<Job> wanted) {
     sittings.incrementAndGet();
     Thread self = Thread.currentThread();
     boolean ownsInterrupts = self instanceof PoolThread;
@@ -260,7 +263,11 @@ public final class Worker {
         job = idle(leave);
         traceIdle(false);
       }
-      if (job != null) {
+      if (job != null && !wanted.test(job)) {
+        local.addFirst(job);
+        traceIdle(true);
+        return false;
+      } else if (job != null) {
         run(job);
         if (ownsInterrupts) {
           Thread.interrupted();
@@ -270,22 +277,24 @@ public final class Worker {
     if (holder == self) {
       traceIdle(true);
     }
+    return true;
   }
 
   /** See {@link Pool#helpWith}. An unwanted job is left where any worker can steal it. */
-  void serveOnly(Predicate<Job> wanted, BooleanSupplier done) {
+  boolean serveReady(BooleanSupplier done, Predicate<Job> wanted) {
     sittings.incrementAndGet();
     Thread self = Thread.currentThread();
     while (holder == self && !done.getAsBoolean() && !hasPrecedingWork(Pool.NORMAL)) {
       Job job = findIn(Pool.NORMAL);
       if (job == null) {
-        return;
+        break;
       } else if (!wanted.test(job)) {
         push(job, Pool.NORMAL);
-        return;
+        return false;
       }
       run(job);
     }
+    return true;
   }
 
   private void run(Job job) {

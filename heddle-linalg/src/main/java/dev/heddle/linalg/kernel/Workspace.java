@@ -2,7 +2,12 @@ package dev.heddle.linalg.kernel;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.WeakReference;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.Map;
+import java.util.Objects;
+import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,7 +26,15 @@ final class Workspace {
   /** Doubles in {@link #nativeProduct()}: room for any tile of the default size. */
   static final int NATIVE_PRODUCT = 256 * 1024;
 
-  private static final ThreadLocal<Workspace> CURRENT = ThreadLocal.withInitial(Workspace::new);
+  /** Holds them in the threads' place, which would keep this class's loader alive. */
+  private static final Map<Thread, Workspace> ALL =
+      Collections.synchronizedMap(new WeakHashMap<>());
+
+  private static final ThreadLocal<WeakReference<Workspace>> CURRENT =
+      ThreadLocal.withInitial(
+          () ->
+              new WeakReference<>(
+                  ALL.computeIfAbsent(Thread.currentThread(), _ -> new Workspace())));
 
   final double[] left = new double[HEIGHT * Microkernel.stripLength(1, DEPTH)];
   final double[] right = new double[WIDTH * Microkernel.stripLength(1, DEPTH)];
@@ -33,7 +46,7 @@ final class Workspace {
   private int[] counting = {};
 
   static Workspace current() {
-    return CURRENT.get();
+    return Objects.requireNonNull(CURRENT.get().get());
   }
 
   /** Returns 0, 1, 2 and so on, at least {@code length} of them. */
