@@ -1,5 +1,6 @@
 package dev.heddle.queue;
 
+import dev.heddle.queue.internal.Delegate;
 import dev.heddle.queue.internal.Job;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Waiting;
@@ -59,8 +60,11 @@ final class ExecutorView extends AbstractExecutorService {
   /** Set before shutdownNow reads {@code running}; read after a task has joined it. */
   private volatile boolean stopping;
 
+  private final KeepAlive keepAlive;
+
   ExecutorView(Pool pool) {
     this.pool = pool;
+    this.keepAlive = new KeepAlive(pool);
   }
 
   @Override
@@ -72,11 +76,13 @@ final class ExecutorView extends AbstractExecutorService {
     // The job may run the task of another thread, whose own job is then refused. So submitting is
     // one step as far as other submitters can tell, and a refused task is always the newest.
     synchronized (unstarted) {
+      keepAlive.begin();
       unstarted.add(task);
       try {
         pool.submit(runOldest, Pool.NORMAL);
       } catch (RejectedExecutionException refused) {
         if (unstarted.removeLastOccurrence(task)) {
+          keepAlive.end();
           throw refused;
         }
       }
@@ -101,6 +107,7 @@ final class ExecutorView extends AbstractExecutorService {
     } finally {
       running.remove(run);
       run.end(task);
+      keepAlive.end();
     }
   }
 
@@ -129,6 +136,7 @@ final class ExecutorView extends AbstractExecutorService {
 
   @Override
   public void shutdown() {
+    keepAlive.untilStopped();
     pool.shutdown();
   }
 
@@ -139,6 +147,7 @@ final class ExecutorView extends AbstractExecutorService {
     List<Runnable> neverStarted = new ArrayList<>();
     for (Runnable task = unstarted.poll(); task != null; task = unstarted.poll()) {
       neverStarted.add(task);
+      keepAlive.end();
     }
     running.forEach(Run::interrupt);
     return neverStarted;
@@ -168,19 +177,23 @@ final class ExecutorView extends AbstractExecutorService {
   }
 
   /**
-   * A task that waits for this future runs it if it has not started. Otherwise waits just block, as
-   * in the JDK's pools: code written for those may block at will, so it must not be run by a
-   * waiting donor, nor hold a worker that a suspended task needs back. The one exception is a wait
-   * on the very worker that the awaited task has lent out, where blocking could never end.
+   * A task that waits for this future has a {@link Delegate} run it if it has not started, and runs
+   * it itself only if there is no thread for that. Otherwise waits just block, as in the JDK's
+   * pools: code written for those may block at will, so it must not be run by a waiting donor, nor
+   * hold a worker that a suspended task needs back. The one exception is a wait on the very worker
+   * that the awaited task has lent out, where blocking could never end.
    */
   private final class PoolFuture<T extends @Nullable Object> extends FutureTask<T> {
     /** Spares a waiter the search through the list. */
     private volatile boolean started;
 
-    /** Only compared with the reader's own worker, whose holders see each other's writes. */
-    private @Nullable Worker runner;
+    /** The worker that it runs as, or that is held while it runs. */
+    private volatile @Nullable Worker runner;
 
-    /** Made by a holder of the runner before it asks isDone; read by done after that turns true. */
+    /** Set by a waiter before it asks isDone; read by done after that turns true. */
+    private volatile @Nullable Delegate delegate;
+
+    /** Made under this monitor before a waiter asks isDone; read by done after that turns true. */
     private volatile @Nullable AsyncValue<Boolean> ended;
 
     PoolFuture(Callable<T> task) {
@@ -189,13 +202,17 @@ final class ExecutorView extends AbstractExecutorService {
 
     @Override
     public void run() {
-      runner = pool.currentWorker();
+      runner = Delegate.workerOfCaller(pool);
       started = true;
       super.run();
     }
 
     @Override
     protected void done() {
+      Delegate inPlace = delegate;
+      if (inPlace != null) {
+        inPlace.release();
+      }
       AsyncValue<Boolean> awaited = ended;
       if (awaited != null) {
         awaited.complete(true);
@@ -204,27 +221,41 @@ final class ExecutorView extends AbstractExecutorService {
 
     @Override
     public T get() throws InterruptedException, ExecutionException {
-      Worker worker = pool.currentWorker();
-      if (worker != null && !started && !isDone() && worker.tryNest()) {
-        try {
-          if (!Thread.currentThread().isInterrupted() && unstarted.removeLastOccurrence(this)) {
-            runInsideWaiter(this);
-          }
-        } finally {
-          worker.unnest();
-        }
-      }
-      if (needsWorker(worker)) {
+      Worker worker = Delegate.workerOfCaller(pool);
+      boolean delegated =
+          worker != null
+              && !started
+              && !isDone()
+              && !Thread.currentThread().isInterrupted()
+              && runFor(worker);
+      if (delegated ? !isDone() : needsWorker(worker)) {
         lendWorker(Waiting.FOREVER);
       }
       prepareToBlock();
       return super.get();
     }
 
+    /** Has the task run for a waiter on this worker, and returns false if somebody else took it. */
+    private boolean runFor(Worker worker) throws InterruptedException {
+      if (!unstarted.removeLastOccurrence(this)) {
+        return false;
+      }
+      Delegate inPlace = Delegate.tryStart(worker, () -> ExecutorView.this.run(this));
+      if (inPlace == null) {
+        runInsideWaiter(this);
+      } else {
+        delegate = inPlace;
+        if (!isDone()) {
+          inPlace.await();
+        }
+      }
+      return true;
+    }
+
     @Override
     public T get(long timeout, TimeUnit unit)
         throws InterruptedException, ExecutionException, TimeoutException {
-      if (needsWorker(pool.currentWorker())) {
+      if (needsWorker(Delegate.workerOfCaller(pool))) {
         if (!lendWorker(Waiting.deadlineAfter(unit.toNanos(timeout)))) {
           throw new TimeoutException();
         }
@@ -241,8 +272,11 @@ final class ExecutorView extends AbstractExecutorService {
 
     /** Tells whether this future was done before the deadline. */
     private boolean lendWorker(long deadlineNanos) throws InterruptedException {
-      AsyncValue<Boolean> awaited = Objects.requireNonNullElseGet(ended, AsyncValue::pending);
-      ended = awaited;
+      AsyncValue<Boolean> awaited;
+      synchronized (this) {
+        awaited = Objects.requireNonNullElseGet(ended, AsyncValue::pending);
+        ended = awaited;
+      }
       return isDone() || awaited.watch(done -> pool.awaitUntil(done, deadlineNanos));
     }
 

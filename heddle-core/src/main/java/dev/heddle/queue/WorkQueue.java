@@ -106,7 +106,8 @@ public sealed interface WorkQueue extends Executor, AutoCloseable permits Abstra
       throws InterruptedException, TimeoutException;
 
   /**
-   * Returns this pool as an {@link ExecutorService}. Shutting down either one shuts down both.
+   * Returns this pool as an {@link ExecutorService}. Shutting down either one shuts down both. The
+   * JVM does not exit of itself while a task that the executor accepted is unfinished.
    *
    * @throws UnsupportedOperationException for a single-thread queue, which cannot keep that
    *     contract

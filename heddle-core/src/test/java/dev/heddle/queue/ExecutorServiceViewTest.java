@@ -3,7 +3,9 @@ package dev.heddle.queue;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.heddle.testkit.ChildJvm;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CancellationException;
@@ -16,6 +18,7 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -139,6 +142,100 @@ class ExecutorServiceViewTest {
       Callable<Boolean> endless = () -> blockUntilInterrupted(new CountDownLatch(1));
       assertThat(executor.invokeAll(List.of(endless, endless), 5, TimeUnit.MILLISECONDS))
           .allMatch(Future::isCancelled);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 512})
+  void anAwaitedTaskSharesItsWaitersThreadOnlyWhenThereIsNoSpare(int spares) throws Exception {
+    try (ExecutorService executor =
+        WorkQueue.builder().threads(1).maxSpareThreads(spares).start().asExecutorService()) {
+      Future<Boolean> shared =
+          executor.submit(
+              () -> executor.submit(Thread::currentThread).get().equals(Thread.currentThread()));
+      assertThat(shared.get()).isEqualTo(spares == 0);
+    }
+  }
+
+  @Test
+  void tasksMayWaitInsideEachOtherBeyondTheSpareThreads() throws Exception {
+    try (ExecutorService executor =
+        WorkQueue.builder().threads(2).maxSpareThreads(8).start().asExecutorService()) {
+      assertThat(executor.submit(() -> fibonacci(executor, 14)).get()).isEqualTo(377);
+    }
+  }
+
+  private static int fibonacci(ExecutorService executor, int n) throws Exception {
+    if (n < 2) {
+      return n;
+    }
+    Future<Integer> first = executor.submit(() -> fibonacci(executor, n - 1));
+    return executor.submit(() -> fibonacci(executor, n - 2)).get() + first.get();
+  }
+
+  @Test
+  void cancellingAWaiterLeavesTheTaskThatItWaitsFor() throws Exception {
+    CountDownLatch started = new CountDownLatch(1);
+    CountDownLatch waiterLeft = new CountDownLatch(1);
+    AsyncValue<Future<Boolean>> child = AsyncValue.pending();
+    try (ExecutorService executor = executor(1)) {
+      Future<Boolean> waiter =
+          executor.submit(
+              () -> {
+                child.complete(
+                    executor.submit(
+                        () -> {
+                          started.countDown();
+                          return waiterLeft.await(30, TimeUnit.SECONDS);
+                        }));
+                try {
+                  return child.resultNow().get();
+                } finally {
+                  waiterLeft.countDown();
+                }
+              });
+      started.await();
+      waiter.cancel(true);
+      assertThat(child.resultNow().get()).isTrue();
+    }
+  }
+
+  @Test
+  void anAwaitedTaskMayWaitForTheQueueOnItsWaitersOnlyWorker() throws Exception {
+    try (WorkQueue queue = WorkQueue.builder().threads(1).start()) {
+      ExecutorService executor = queue.asExecutorService();
+      Callable<Integer> inner = () -> queue.submit(() -> 7).await();
+      Callable<Integer> middle = () -> executor.submit(inner).get();
+      assertThat(executor.submit(() -> executor.submit(middle).get()).get()).isEqualTo(7);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"shutdown", "nothing"})
+  void acceptedTasksFinishThoughMainReturns(String ending) throws Exception {
+    ChildJvm child = ChildJvm.run(Duration.ofSeconds(60), List.of(), ReturnsFromMain.class, ending);
+    assertThat(child.status()).as(child.output()).isZero();
+    assertThat(child.output().lines().filter("saved"::equals)).hasSize(4);
+  }
+
+  static final class ReturnsFromMain {
+    public static void main(String[] arguments) {
+      Thread main = Thread.currentThread();
+      ExecutorService executor =
+          WorkQueue.builder().threads(2).donate(true).start().asExecutorService();
+      for (int i = 0; i < 4; i++) {
+        var _ =
+            executor.submit(
+                () -> {
+                  main.join();
+                  LockSupport.parkNanos(100_000_000);
+                  IO.println("saved");
+                  return true;
+                });
+      }
+      if (arguments[0].equals("shutdown")) {
+        executor.shutdown();
+      }
     }
   }
 

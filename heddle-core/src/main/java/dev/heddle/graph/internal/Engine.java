@@ -56,6 +56,7 @@ public final class Engine {
 
   final Watchdog watchdog;
   final Census census;
+  final BlockingLanes blockingLanes;
 
   /** Null unless the runtime is in checking mode. */
   final @Nullable Checking checking;
@@ -92,6 +93,7 @@ public final class Engine {
     this.cluster = ranks == null ? null : new Cluster(ranks);
     this.queue = queue;
     this.pool = Pool.of(queue);
+    this.blockingLanes = new BlockingLanes(pool);
     this.memory = new HostMemory(buffers, places, this::memoryCameFree);
     this.places = places;
     this.manyNodes = places.hasSeveralNodes();

@@ -15,6 +15,10 @@ final class Extras {
   private static final Comparator<Gate> GATE_ORDER = Comparator.comparingLong(Gate::order);
 
   TaskNode.Lane lane = TaskNode.Lane.WORKER;
+
+  /** Whether it is a blocking task of the runtime's own, which waits only for the workers. */
+  boolean waitsForWorkers;
+
   @Nullable Place place;
   int node = Places.ANY;
 

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +20,11 @@ import org.jspecify.annotations.Nullable;
 final class Outside {
   private final OpenGraph graph;
   private final Activity activity;
+
+  /** How many blocking bodies are beneath this graph, each in the graph that the last opened. */
+  private final int depth;
+
+  private @Nullable Executor threads;
   private final Map<TaskNode, Thread> bodies = new LinkedHashMap<>();
 
   private final Set<StageWait> stages = new LinkedHashSet<>();
@@ -32,6 +38,8 @@ final class Outside {
   Outside(OpenGraph graph, Activity activity) {
     this.graph = graph;
     this.activity = activity;
+    Runner opener = ThreadState.runner();
+    this.depth = opener == null ? 0 : opener.graph.outside.depth + 1;
   }
 
   /** All that a stage refers to, so that one which outlives the graph doesn't keep it alive. */
@@ -82,17 +90,29 @@ final class Outside {
 
   /** Runs a ready blocking task on a thread that may wait. */
   void start(TaskNode task) {
+    Executor lane;
     synchronized (activity) {
       awaitingThreads.add(task);
+      lane = laneOf(task);
     }
     try {
-      graph.engine.pool.blocking().execute(() -> run(task));
+      lane.execute(() -> run(task));
     } catch (RejectedExecutionException refused) {
       // A runtime that closes ends its graphs, but does not wait for a submitter.
       if (!graph.hasEnded()) {
         throw refused;
       }
     }
+  }
+
+  private Executor laneOf(TaskNode task) {
+    if (task.extras().waitsForWorkers) {
+      return graph.engine.pool.blocking();
+    }
+    if (threads == null) {
+      threads = graph.engine.blockingLanes.newClient(depth);
+    }
+    return threads;
   }
 
   private void run(TaskNode task) {

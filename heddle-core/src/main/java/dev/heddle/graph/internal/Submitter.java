@@ -14,6 +14,9 @@ final class Submitter {
   /** How many tasks are submitted between looks at the shared count. */
   private static final int MAX_CREDIT = 128;
 
+  /** Several times what an unfinished task takes. */
+  private static final int HEAP_BYTES_PER_TASK = 2048;
+
   private final OpenGraph graph;
   final Runner runner;
   private final Pace pace;
@@ -140,6 +143,11 @@ final class Submitter {
   /** Returns the number of unfinished tasks at which a full window reopens. */
   long resumeLevel() {
     return window - Math.max(1, window / 4);
+  }
+
+  /** Returns whether the window may grow for tasks that are perhaps only slow. */
+  boolean heapHasRoom() {
+    return graph.activity.unfinished() < Runtime.getRuntime().maxMemory() / HEAP_BYTES_PER_TASK;
   }
 
   /** Goes past a full window whose tasks all wait for later ones, which may be pending roots. */

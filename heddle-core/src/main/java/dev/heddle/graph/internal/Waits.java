@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
  * <p>If the graph is quiet and the goal isn't met, the cause may be one of the engine's own bounds,
  * so those give way in turn: the memory reserve, a reduction's admission, the window. Only then has
  * the graph stalled. While something outside is pending, the bounds are doing their job; but a
- * completion stage may itself depend on what they hold back, so then they give way slowly.
+ * completion stage may itself depend on what they hold back, and a blocking body on what the
+ * submitter does later, so then they give way slowly.
  *
  * <p>On one of several ranks, quiet means nothing by itself, and {@link Termination} decides.
  */
@@ -220,8 +221,12 @@ final class Waits {
       if (!relax(wantsRoom)) {
         giveUp();
       }
-    } else if (calm == Calm.ONLY_OUTSIDE && timedOut && graph.outside.hasStages()) {
-      var _ = relax(wantsRoom);
+    } else if (calm == Calm.ONLY_OUTSIDE
+        && timedOut
+        && !(graph.outside.hasStages() && relax(false))
+        && wantsRoom
+        && submitter.heapHasRoom()) {
+      submitter.spill();
     }
     return false;
   }

@@ -3,7 +3,10 @@ package dev.heddle.queue.internal;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -16,12 +19,29 @@ final class Crew {
 
   private final Pool pool;
 
+  /** Platform threads, because a native call would pin a virtual thread's carrier. */
+  private final ThreadPoolExecutor offWorkers;
+
   // Guarded by this.
   private final List<Thread> threads = new ArrayList<>();
   private final ArrayDeque<PoolThread> spares = new ArrayDeque<>();
 
   Crew(Pool pool) {
     this.pool = pool;
+    AtomicInteger started = new AtomicInteger();
+    this.offWorkers =
+        new ThreadPoolExecutor(
+            0,
+            Integer.MAX_VALUE,
+            KEEP_SPARE_NANOS,
+            TimeUnit.NANOSECONDS,
+            new SynchronousQueue<>(),
+            body -> newThread("blocking-" + started.getAndIncrement(), body));
+  }
+
+  /** Runs a task at once on a thread that is no worker. The caller limits how many it starts. */
+  void runOffWorkers(Runnable task) {
+    offWorkers.execute(task);
   }
 
   /** Makes a thread that {@link #join} waits for. The caller starts it. */
@@ -105,8 +125,12 @@ final class Crew {
     return self.assignment;
   }
 
-  synchronized void unparkAll() {
-    threads.forEach(LockSupport::unpark);
+  /** Wakes every thread of a pool that has stopped. */
+  void stop() {
+    offWorkers.shutdown();
+    synchronized (this) {
+      threads.forEach(LockSupport::unpark);
+    }
   }
 
   /** Waits for every thread to end. The pool has stopped. */

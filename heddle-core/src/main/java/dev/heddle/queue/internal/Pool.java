@@ -49,8 +49,8 @@ public final class Pool {
   private final Worker[] workers;
   private final Node[] nodes;
   private final SpillQueue[] shared = new SpillQueue[BANDS];
-  private final Suspensions suspensions;
-  private final BlockingLane blocking;
+  final Suspensions suspensions;
+  private final Executor blocking;
   private final @Nullable Donation donation;
 
   /**
@@ -74,7 +74,7 @@ public final class Pool {
     workers = all;
     nodes = nodesById.values().toArray(Node[]::new);
     suspensions = new Suspensions(this);
-    blocking = new BlockingLane(this);
+    blocking = new BlockingLane(this).newClient();
     Thread creator = Thread.currentThread();
     boolean canDonate = !creator.isVirtual() && !(creator instanceof PoolThread);
     donation = options.donate() && canDonate ? new Donation(this, all[0]) : null;
@@ -450,7 +450,6 @@ public final class Pool {
   }
 
   void stopThreads() {
-    blocking.stop();
-    crew.unparkAll();
+    crew.stop();
   }
 }

@@ -15,6 +15,9 @@ final class PoolThread extends Thread {
   /** The worker that this thread is to act as next. Set by {@link Crew}, cleared by this thread. */
   volatile @Nullable Worker assignment;
 
+  /** Set while this thread runs a task in another's place. This thread's alone. */
+  @Nullable Delegate delegate;
+
   PoolThread(Pool pool, String role, Runnable body) {
     super(null, body, pool.options.name() + "-" + role, STACK_BYTES, false);
     this.pool = pool;

@@ -37,12 +37,12 @@ final class Suspensions {
     if (Waiting.hasPassed(deadlineNanos)) {
       return false;
     }
-    if (!spares.tryAcquire()) {
+    if (!takeSpare()) {
       throw new RejectedExecutionException(
           "Work queue '%s' has no spare thread for a waiting task: %d already wait. Raise maxSpareThreads, or continue with AsyncValue.whenDone instead of waiting"
               .formatted(pool.options.name(), pool.options.maxSpareThreads()));
     }
-    pool.lifecycle.hold();
+
     long nesting = worker.exchangeNesting(0);
     try {
       pool.crew.staff(worker);
@@ -53,9 +53,22 @@ final class Suspensions {
       }
     } finally {
       worker.exchangeNesting(nesting);
-      pool.lifecycle.release();
-      spares.release();
+      giveBackSpare();
     }
+  }
+
+  /** Counts a task that needs a thread beside the workers', unless there are too many. */
+  boolean takeSpare() {
+    if (!spares.tryAcquire()) {
+      return false;
+    }
+    pool.lifecycle.hold();
+    return true;
+  }
+
+  void giveBackSpare() {
+    pool.lifecycle.release();
+    spares.release();
   }
 
   private void reclaim(Worker worker) {

@@ -47,6 +47,7 @@ public final class Waiting {
   }
 
   static boolean park(BooleanSupplier condition, long deadlineNanos) throws InterruptedException {
+    Delegate.noteWait();
     while (!condition.getAsBoolean()) {
       if (Thread.interrupted()) {
         throw new InterruptedException();
