@@ -28,7 +28,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Every rank that has a member makes the same calls in the same order. A rank with several
  * members calls once for all of them, and its data is theirs, one after another in equal parts.
  * Segments may be on the heap, must not be confined to a thread, and belong to the call until its
- * value ends.
+ * value ends. A Java array must have the type of the values, and of the other members' arrays,
+ * unless it is a {@code byte[]}.
  *
  * <p>A team has one collective in flight. A call throws {@link IllegalStateException} if the value
  * of the one before has not ended, the team is closed, or this rank has no member. It queues up

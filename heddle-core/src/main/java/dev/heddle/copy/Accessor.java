@@ -1,5 +1,10 @@
 package dev.heddle.copy;
 
+import static dev.heddle.copy.internal.ElementType.DOUBLE;
+import static dev.heddle.copy.internal.ElementType.FLOAT;
+import static dev.heddle.copy.internal.ElementType.INT;
+import static dev.heddle.copy.internal.ElementType.LONG;
+import static dev.heddle.copy.internal.ElementType.SHORT;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
@@ -7,6 +12,8 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
+import dev.heddle.copy.internal.ElementType;
+import dev.heddle.copy.internal.HeapSegments;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
@@ -21,8 +28,8 @@ import java.util.Objects;
  *
  * <p>Make accessors outside a loop. Over one box, an access then compiles to a bounds check and a
  * plain load or store; over a list of boxes it first searches for the point's box. A point that the
- * layout lacks gives an {@link IndexOutOfBoundsException}, and the wrong number of coordinates an
- * {@link IllegalArgumentException}.
+ * layout lacks gives an {@link IndexOutOfBoundsException}, and the wrong number of coordinates, or
+ * a segment over a Java array of another type, an {@link IllegalArgumentException}.
  */
 public sealed class Accessor {
   private final Layout layout;
@@ -183,6 +190,14 @@ public sealed class Accessor {
     }
   }
 
+  /** The check depends only on the segment, so the JIT takes it out of a loop. */
+  private static MemorySegment holding(ElementType type, MemorySegment segment) {
+    if (!segment.isNative()) {
+      HeapSegments.check(segment, type);
+    }
+    return segment;
+  }
+
   /** Reads and writes a field of type {@code byte}. */
   public static final class OfByte extends Accessor {
     private OfByte(Layout layout, int index) {
@@ -228,32 +243,32 @@ public sealed class Accessor {
 
     /** Returns the value at a 1-D point. */
     public short get(MemorySegment segment, long i) {
-      return segment.get(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i));
+      return holding(SHORT, segment).get(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i));
     }
 
     /** Sets the value at a 1-D point. */
     public void set(MemorySegment segment, long i, short value) {
-      segment.set(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i), value);
+      holding(SHORT, segment).set(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i), value);
     }
 
     /** Returns the value at a 2-D point. */
     public short get(MemorySegment segment, long i, long j) {
-      return segment.get(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j));
+      return holding(SHORT, segment).get(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j));
     }
 
     /** Sets the value at a 2-D point. */
     public void set(MemorySegment segment, long i, long j, short value) {
-      segment.set(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j), value);
+      holding(SHORT, segment).set(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j), value);
     }
 
     /** Returns the value at a 3-D point. */
     public short get(MemorySegment segment, long i, long j, long k) {
-      return segment.get(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j, k));
+      return holding(SHORT, segment).get(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j, k));
     }
 
     /** Sets the value at a 3-D point. */
     public void set(MemorySegment segment, long i, long j, long k, short value) {
-      segment.set(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j, k), value);
+      holding(SHORT, segment).set(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j, k), value);
     }
   }
 
@@ -265,32 +280,32 @@ public sealed class Accessor {
 
     /** Returns the value at a 1-D point. */
     public int get(MemorySegment segment, long i) {
-      return segment.get(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i));
+      return holding(INT, segment).get(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i));
     }
 
     /** Sets the value at a 1-D point. */
     public void set(MemorySegment segment, long i, int value) {
-      segment.set(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i), value);
+      holding(INT, segment).set(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i), value);
     }
 
     /** Returns the value at a 2-D point. */
     public int get(MemorySegment segment, long i, long j) {
-      return segment.get(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j));
+      return holding(INT, segment).get(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j));
     }
 
     /** Sets the value at a 2-D point. */
     public void set(MemorySegment segment, long i, long j, int value) {
-      segment.set(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j), value);
+      holding(INT, segment).set(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j), value);
     }
 
     /** Returns the value at a 3-D point. */
     public int get(MemorySegment segment, long i, long j, long k) {
-      return segment.get(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j, k));
+      return holding(INT, segment).get(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j, k));
     }
 
     /** Sets the value at a 3-D point. */
     public void set(MemorySegment segment, long i, long j, long k, int value) {
-      segment.set(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j, k), value);
+      holding(INT, segment).set(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j, k), value);
     }
   }
 
@@ -302,32 +317,32 @@ public sealed class Accessor {
 
     /** Returns the value at a 1-D point. */
     public long get(MemorySegment segment, long i) {
-      return segment.get(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i));
+      return holding(LONG, segment).get(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i));
     }
 
     /** Sets the value at a 1-D point. */
     public void set(MemorySegment segment, long i, long value) {
-      segment.set(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i), value);
+      holding(LONG, segment).set(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i), value);
     }
 
     /** Returns the value at a 2-D point. */
     public long get(MemorySegment segment, long i, long j) {
-      return segment.get(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j));
+      return holding(LONG, segment).get(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j));
     }
 
     /** Sets the value at a 2-D point. */
     public void set(MemorySegment segment, long i, long j, long value) {
-      segment.set(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j), value);
+      holding(LONG, segment).set(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j), value);
     }
 
     /** Returns the value at a 3-D point. */
     public long get(MemorySegment segment, long i, long j, long k) {
-      return segment.get(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j, k));
+      return holding(LONG, segment).get(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j, k));
     }
 
     /** Sets the value at a 3-D point. */
     public void set(MemorySegment segment, long i, long j, long k, long value) {
-      segment.set(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j, k), value);
+      holding(LONG, segment).set(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j, k), value);
     }
   }
 
@@ -339,32 +354,32 @@ public sealed class Accessor {
 
     /** Returns the value at a 1-D point. */
     public float get(MemorySegment segment, long i) {
-      return segment.get(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i));
+      return holding(FLOAT, segment).get(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i));
     }
 
     /** Sets the value at a 1-D point. */
     public void set(MemorySegment segment, long i, float value) {
-      segment.set(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i), value);
+      holding(FLOAT, segment).set(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i), value);
     }
 
     /** Returns the value at a 2-D point. */
     public float get(MemorySegment segment, long i, long j) {
-      return segment.get(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j));
+      return holding(FLOAT, segment).get(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j));
     }
 
     /** Sets the value at a 2-D point. */
     public void set(MemorySegment segment, long i, long j, float value) {
-      segment.set(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j), value);
+      holding(FLOAT, segment).set(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j), value);
     }
 
     /** Returns the value at a 3-D point. */
     public float get(MemorySegment segment, long i, long j, long k) {
-      return segment.get(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j, k));
+      return holding(FLOAT, segment).get(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j, k));
     }
 
     /** Sets the value at a 3-D point. */
     public void set(MemorySegment segment, long i, long j, long k, float value) {
-      segment.set(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j, k), value);
+      holding(FLOAT, segment).set(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j, k), value);
     }
   }
 
@@ -376,32 +391,32 @@ public sealed class Accessor {
 
     /** Returns the value at a 1-D point. */
     public double get(MemorySegment segment, long i) {
-      return segment.get(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i));
+      return holding(DOUBLE, segment).get(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i));
     }
 
     /** Sets the value at a 1-D point. */
     public void set(MemorySegment segment, long i, double value) {
-      segment.set(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i), value);
+      holding(DOUBLE, segment).set(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i), value);
     }
 
     /** Returns the value at a 2-D point. */
     public double get(MemorySegment segment, long i, long j) {
-      return segment.get(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j));
+      return holding(DOUBLE, segment).get(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j));
     }
 
     /** Sets the value at a 2-D point. */
     public void set(MemorySegment segment, long i, long j, double value) {
-      segment.set(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j), value);
+      holding(DOUBLE, segment).set(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j), value);
     }
 
     /** Returns the value at a 3-D point. */
     public double get(MemorySegment segment, long i, long j, long k) {
-      return segment.get(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j, k));
+      return holding(DOUBLE, segment).get(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j, k));
     }
 
     /** Sets the value at a 3-D point. */
     public void set(MemorySegment segment, long i, long j, long k, double value) {
-      segment.set(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j, k), value);
+      holding(DOUBLE, segment).set(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j, k), value);
     }
   }
 }

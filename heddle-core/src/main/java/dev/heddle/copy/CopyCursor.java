@@ -35,7 +35,7 @@ public final class CopyCursor {
 
   /**
    * Moves up to {@code budgetBytes} more, and never over 256 KiB, and returns how many bytes that
-   * was: 0 once done. A reduction moves whole values, and at least one.
+   * was: 0 once done. A reduction or conversion moves whole values, and at least one.
    *
    * @throws IllegalArgumentException if the budget is not positive
    */

@@ -1,6 +1,9 @@
 package dev.heddle.copy;
 
+import dev.heddle.copy.internal.Converter;
 import dev.heddle.copy.internal.Copier;
+import dev.heddle.copy.internal.ElementType;
+import dev.heddle.copy.internal.FieldTypes;
 import dev.heddle.copy.internal.HostChannel;
 import dev.heddle.copy.internal.Kernel;
 import dev.heddle.copy.internal.Lane;
@@ -28,10 +31,15 @@ import org.jspecify.annotations.Nullable;
  * toRows.run(columnBytes, rowBytes);
  * }
  *
+ * <p>Paired fields have one type, and a copy converts their byte order. A field of bytes, opaque
+ * ones too, pairs with any of its size. For other pairs, ask the builder to {@link Builder#convert}
+ * or to {@link Builder#copyBits}.
+ *
  * <p>Whatever is refused gives an {@link IllegalArgumentException} before a byte is written.
- * Planning refuses an unknown field, a repeated target field, paired fields of unequal size and a
- * box out of bounds. Running refuses a segment that is smaller than its layout, a read-only target,
- * and a byte that would be both read and written.
+ * Planning refuses an unknown field, a repeated target field, paired fields that do not match and a
+ * box out of bounds. Running refuses a segment that is smaller than its layout, one over a Java
+ * array of another type or byte order than a copied field, a read-only target, and a byte that
+ * would be both read and written.
  */
 public final class CopyPlan {
   static {
@@ -54,7 +62,7 @@ public final class CopyPlan {
     return builder(source, target).box(box).build();
   }
 
-  /** Starts a plan that chooses its fields, or reduces. */
+  /** Starts a plan that chooses its fields, converts or reduces. */
   public static Builder builder(Layout source, Layout target) {
     return new Builder(source, target);
   }
@@ -103,10 +111,18 @@ public final class CopyPlan {
    * fields from the source's field of the same name. For one thread.
    */
   public static final class Builder {
+    /** What becomes of paired fields of different types. */
+    private enum UnlikeTypes {
+      REFUSE,
+      CONVERT,
+      COPY_BITS
+    }
+
     private final Layout source;
     private final Layout target;
     private Box box;
     private @Nullable Reduction reduction;
+    private UnlikeTypes unlikeTypes = UnlikeTypes.REFUSE;
 
     // Indices into each layout's fields; both null, or both of one length.
     private int @Nullable [] sourceFields;
@@ -142,6 +158,24 @@ public final class CopyPlan {
     }
 
     /**
+     * Lets paired fields be numbers of different types, {@code byte} and {@code char} included.
+     * Each value is converted as by Java's cast. Replaces {@link #copyBits}.
+     */
+    public Builder convert() {
+      unlikeTypes = UnlikeTypes.CONVERT;
+      return this;
+    }
+
+    /**
+     * Lets paired fields have different types of one size. Each value keeps its bits, as with
+     * {@link Float#intBitsToFloat}, and takes the target's byte order. Replaces {@link #convert}.
+     */
+    public Builder copyBits() {
+      unlikeTypes = UnlikeTypes.COPY_BITS;
+      return this;
+    }
+
+    /**
      * Combines each value into the target rather than replacing it. Paired fields must have one
      * type: {@code int}, {@code long}, {@code float} or {@code double}, in native byte order.
      */
@@ -159,11 +193,15 @@ public final class CopyPlan {
       int[] reads =
           sourceFields != null ? sourceFields : source.fields().indicesOf(target.fields());
       List<Lane> lanes = new ArrayList<>(reads.length);
+      List<Field> fieldsRead = new ArrayList<>(reads.length);
+      List<Field> fieldsWritten = new ArrayList<>(reads.length);
       for (int i = 0; i < reads.length; i++) {
         int read = reads[i];
         int written = targetFields != null ? targetFields[i] : i;
         Field field = target.fields().get(written);
-        Kernel kernel = kernel(source.fields().get(read), field);
+        fieldsRead.add(source.fields().get(read));
+        fieldsWritten.add(field);
+        Kernel kernel = kernel(fieldsRead.getLast(), field);
         lanes.add(
             new Lane(
                 from.offsets[read],
@@ -176,7 +214,9 @@ public final class CopyPlan {
       List<Patch> patches = new ArrayList<>(1);
       Piece.forEachOverlap(
           from.piecesIn(box), to.piecesIn(box), (one, other) -> patches.add(one.patchTo(other)));
-      return new CopyPlan(new Transfer(lanes, patches, source.byteSize(), target.byteSize(), true));
+      var sourceEnd = new Transfer.End(source.byteSize(), FieldTypes.of(fieldsRead));
+      var targetEnd = new Transfer.End(target.byteSize(), FieldTypes.of(fieldsWritten));
+      return new CopyPlan(new Transfer(lanes, patches, sourceEnd, targetEnd, true));
     }
 
     private Builder pair(int[] reads, int[] writes) {
@@ -210,20 +250,30 @@ public final class CopyPlan {
     }
 
     private Kernel kernel(Field read, Field written) {
+      if (reduction != null) {
+        return reducer(reduction, read, written);
+      }
+      ElementType from = ElementType.of(read.type());
+      ElementType to = ElementType.of(written.type());
+      if (from != to && unlikeTypes == UnlikeTypes.CONVERT && from.isNumber() && to.isNumber()) {
+        return Converter.casting(read.type(), written.type());
+      }
+      if (!from.matches(to) && unlikeTypes != UnlikeTypes.COPY_BITS) {
+        throw new IllegalArgumentException(
+            "Source field %s has type %s but target field %s has type %s. Ask the builder to convert(), which casts numbers, or to copyBits()"
+                .formatted(read, from, written, to));
+      }
       if (read.byteSize() != written.byteSize()) {
         throw new IllegalArgumentException(
-            "Source field "
-                + read
-                + " has "
-                + read.byteSize()
-                + " bytes but target field "
-                + written
-                + " has "
-                + written.byteSize());
+            "Source field %s has %d bytes but target field %s has %d"
+                .formatted(read, read.byteSize(), written, written.byteSize()));
       }
-      if (reduction == null) {
-        return Copier.KERNEL;
-      }
+      return from.isBytes() || to.isBytes()
+          ? Copier.KERNEL
+          : Converter.keepingBits(read.type(), written.type());
+    }
+
+    private static Kernel reducer(Reduction reduction, Field read, Field written) {
       Class<?> carrier = read.nativeCarrier();
       Kernel kernel = carrier == written.nativeCarrier() ? Reducer.of(reduction, carrier) : null;
       if (kernel == null) {

@@ -42,6 +42,12 @@ public final class Field {
     return byteSize;
   }
 
+  Field withOrder(ByteOrder order) {
+    return type instanceof ValueLayout value
+        ? new Field(id, value.withOrder(order).withName(name))
+        : this;
+  }
+
   /** Returns the Java type of a value in native byte order, or {@code void} for any other. */
   Class<?> nativeCarrier() {
     return type instanceof ValueLayout value && value.order() == ByteOrder.nativeOrder()

@@ -1,6 +1,7 @@
 package dev.heddle.copy;
 
 import java.lang.foreign.MemoryLayout;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
@@ -109,6 +110,10 @@ public final class Fields implements Iterable<Field> {
   @Override
   public Iterator<Field> iterator() {
     return Arrays.asList(fields).iterator();
+  }
+
+  Fields withOrder(ByteOrder order) {
+    return new Fields(Arrays.stream(fields).map(f -> f.withOrder(order)).toArray(Field[]::new));
   }
 
   int indexOf(int id) {

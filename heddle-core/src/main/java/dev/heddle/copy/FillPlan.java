@@ -1,6 +1,7 @@
 package dev.heddle.copy;
 
 import dev.heddle.copy.internal.Copier;
+import dev.heddle.copy.internal.FieldTypes;
 import dev.heddle.copy.internal.HostChannel;
 import dev.heddle.copy.internal.Lane;
 import dev.heddle.copy.internal.Patch;
@@ -127,7 +128,14 @@ public final class FillPlan {
             values.writeBytes(value);
           });
       List<Patch> patches = to.piecesIn(box).stream().map(piece -> piece.patchTo(piece)).toList();
-      var transfer = new Transfer(lanes, patches, values.size(), target.byteSize(), true);
+      List<Field> written = valueByIndex.keySet().stream().map(target.fields()::get).toList();
+      var transfer =
+          new Transfer(
+              lanes,
+              patches,
+              new Transfer.End(values.size(), FieldTypes.of(List.of())),
+              new Transfer.End(target.byteSize(), FieldTypes.of(written)),
+              true);
       return new FillPlan(MemorySegment.ofArray(values.toByteArray()), transfer);
     }
 

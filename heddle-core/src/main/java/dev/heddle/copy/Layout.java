@@ -4,7 +4,9 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
 import java.util.List;
+import java.util.Objects;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
@@ -226,6 +228,11 @@ public final class Layout {
   /** Returns the same bytes with every point's coordinates moved by one distance for each axis. */
   public Layout shift(long... distances) {
     return of(fields, byteSize, geometry().shift(distances));
+  }
+
+  /** Returns this layout with every field in one byte order. Opaque fields stay as they are. */
+  public Layout withOrder(ByteOrder order) {
+    return of(fields.withOrder(Objects.requireNonNull(order, "order")), byteSize, geometry());
   }
 
   /**

@@ -48,7 +48,11 @@ public sealed interface Graph extends Scope permits OpenGraph {
    */
   <K> TaskSpace<K> taskSpace(String name, Class<K> keyType);
 
-  /** Submits a task that copies between two parcels with the layouts of the plan. */
+  /**
+   * Submits a task that copies between two parcels with the layouts of the plan.
+   *
+   * @throws IllegalArgumentException if the plan moves a type that a parcel's fields do not have
+   */
   Task copy(Parcel<MemorySegment> from, Parcel<MemorySegment> to, CopyPlan plan);
 
   /**
@@ -116,7 +120,8 @@ public sealed interface Graph extends Scope permits OpenGraph {
    * Submits a {@link #collective} that writes the bytes of all members' own parcels, in order, to a
    * second parcel of each member.
    *
-   * @throws IllegalArgumentException also unless that has exactly their size
+   * @throws IllegalArgumentException also unless that has exactly their size, and their types or
+   *     bytes
    */
   default List<Task> allGather(
       Team team,
@@ -135,10 +140,12 @@ public sealed interface Graph extends Scope permits OpenGraph {
 
   /**
    * Like {@link #get(Parcel)}, but copies into the start of {@code target}, which may be {@code
-   * MemorySegment.ofArray(array)}.
+   * MemorySegment.ofArray(array)}. Here and in {@link #set}, a Java array has the type of every
+   * field, and its values are converted to or from the fields' byte order. Bytes match anything.
    *
    * @return the number of bytes copied, fewer than the layout's if the parcel was trimmed
-   * @throws IllegalArgumentException if the target is smaller than the parcel's layout
+   * @throws IllegalArgumentException if the target is smaller than the parcel's layout, or an array
+   *     of another type
    */
   long get(Parcel<MemorySegment> parcel, MemorySegment target);
 
@@ -149,7 +156,8 @@ public sealed interface Graph extends Scope permits OpenGraph {
    * Writes a parcel, in program order. A segment, which may be on the heap, is copied before this
    * returns, after waiting for the parcel's earlier tasks; a shorter one trims the parcel.
    *
-   * @throws IllegalArgumentException if a segment is larger than the parcel's layout
+   * @throws IllegalArgumentException if a segment is larger than the parcel's layout, or an array
+   *     of another type
    */
   <T> void set(Parcel<T> parcel, T value);
 

@@ -160,7 +160,7 @@ class CopyPlanTest {
         () -> CopyPlan.builder(table, table).fields(ids(2), ids(3)), "2 source fields with 3");
     assertRefused(
         () -> CopyPlan.builder(table, table).fields(List.of("x"), List.of("id")).build(),
-        "'x' has 8 bytes but target field 'id' has 4");
+        "'x' has type double but target field 'id' has type int");
     assertRefused(() -> CopyPlan.of(table, longer), "outside the source's bounds [0, 10)");
     assertRefused(() -> CopyPlan.of(longer, table, Box.of(11)), "outside the target's");
     assertRefused(() -> CopyPlan.of(table, table, Box.of(2, 2)), "1 dimension");

@@ -63,7 +63,8 @@ class CopyPropertyTest {
     for (int i = 0; i < CASES; i++) {
       try (Arena arena = Arena.ofConfined()) {
         boolean reduces = random.nextInt(4) == 0;
-        var copy = new RandomCopy(random, reduces ? Reduction.SUM : null);
+        boolean converts = !reduces && random.nextInt(3) == 0;
+        var copy = new RandomCopy(random, reduces ? Reduction.SUM : null, converts);
         MemorySegment source = copy.source(random, arena);
         MemorySegment target = copy.target(random, arena);
         MemorySegment expected = copy.expected(source, target, arena);
@@ -73,7 +74,7 @@ class CopyPropertyTest {
         while (!cursor.isDone()) {
           long budget = random.nextInt(1, largest);
           long moved = cursor.step(budget);
-          if (moved < 1 || moved > (reduces ? Math.max(budget, 8) : budget)) {
+          if (moved < 1 || moved > (reduces || converts ? Math.max(budget, 8) : budget)) {
             throw new AssertionError("Moved " + moved + " for a budget of " + budget + ": " + copy);
           }
         }
@@ -89,7 +90,7 @@ class CopyPropertyTest {
     SplittableRandom random = Seeds.random("overlap");
     for (int i = 0; i < CASES; i++) {
       try (Arena arena = Arena.ofConfined()) {
-        var copy = new RandomCopy(random, null);
+        var copy = new RandomCopy(random, null, random.nextInt(3) == 0);
         long sourceBytes = copy.from.layout().byteSize();
         long targetBytes = copy.to.layout().byteSize();
         long sourceAt = random.nextLong(targetBytes + 1);
@@ -103,7 +104,7 @@ class CopyPropertyTest {
           int bytes = (int) element.field().byteSize();
           int from = (int) (sourceAt + element.sourceOffset());
           int to = (int) (targetAt + element.targetOffset());
-          read.set(from, from + bytes);
+          read.set(from, from + (int) element.read().byteSize());
           written.set(to, to + bytes);
         }
 

@@ -161,7 +161,7 @@ final class TeamContract {
 
   private void unfitCallsAreRefusedAndChangeNothing() throws InterruptedException {
     Team world = heddle.world();
-    MemorySegment data = MemorySegment.ofArray(new int[3]);
+    MemorySegment data = MemorySegment.ofArray(new byte[12]);
     try (Arena confined = Arena.ofConfined()) {
       Map.<String, Runnable>of(
               "no member " + world.size(),
@@ -213,7 +213,8 @@ final class TeamContract {
   }
 
   private static MemorySegment inOrder(List<MemorySegment> data, ValueLayout type, Reduction op) {
-    MemorySegment total = join(data.subList(0, 1));
+    MemorySegment first = data.getFirst();
+    MemorySegment total = Arena.ofAuto().allocate(first.byteSize(), Long.BYTES).copyFrom(first);
     for (MemorySegment next : data.subList(1, data.size())) {
       for (long at = 0; at < total.byteSize(); at += type.byteSize()) {
         switch (type) {
@@ -258,7 +259,7 @@ final class TeamContract {
   private static MemorySegment join(List<MemorySegment> parts) {
     long each = parts.getFirst().byteSize();
     long bytes = each * parts.size();
-    MemorySegment joined = MemorySegment.ofArray(new long[(int) (bytes / 8 + 1)]).asSlice(0, bytes);
+    MemorySegment joined = MemorySegment.ofArray(new byte[(int) bytes]);
     for (int n = 0; n < parts.size(); n++) {
       joined.asSlice(n * each).copyFrom(parts.get(n));
     }

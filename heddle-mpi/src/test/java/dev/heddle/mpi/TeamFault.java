@@ -148,7 +148,7 @@ enum TeamFault {
   }
 
   private static MemorySegment zeros(int count) {
-    return MemorySegment.ofArray(new long[count]);
+    return MemorySegment.ofArray(new byte[count * Long.BYTES]);
   }
 
   private static Throwable failureOf(AsyncValue<?> call) {

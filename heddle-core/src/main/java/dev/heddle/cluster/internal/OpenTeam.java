@@ -5,6 +5,8 @@ import dev.heddle.cluster.internal.Notice.RoundId;
 import dev.heddle.cluster.internal.Notice.TeamId;
 import dev.heddle.cluster.spi.Group;
 import dev.heddle.copy.Reduction;
+import dev.heddle.copy.internal.ElementType;
+import dev.heddle.copy.internal.HeapSegments;
 import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
 import dev.heddle.machine.Place;
@@ -90,12 +92,14 @@ public final class OpenTeam implements Team {
   @Override
   public AsyncValue<@Nullable Void> reduce(
       int root, MemorySegment data, ValueLayout type, Reduction operator) {
+    HeapSegments.check(data, ElementType.of(type));
     return inPlace(Movement.reduce(checkMember(root), partOf(data), type, operator), data);
   }
 
   @Override
   public AsyncValue<@Nullable Void> allReduce(
       MemorySegment data, ValueLayout type, Reduction operator) {
+    HeapSegments.check(data, ElementType.of(type));
     return inPlace(Movement.allReduce(partOf(data), type, operator), data);
   }
 
@@ -104,6 +108,7 @@ public final class OpenTeam implements Team {
     long bytes = partOf(own);
     checkShared(all);
     checkWritable(all);
+    HeapSegments.check(all, HeapSegments.typeOf(own));
     checkGathered(bytes, all.byteSize());
     Movement movement = Movement.allGather(bytes);
     return call((round, n) ->

@@ -79,7 +79,7 @@ final class Footprint {
     var touched = new BitSet();
     for (Lane lane : lanes) {
       int from = Math.floorMod(offset(lane, 0) + shift, recordBytes);
-      int to = from + (int) lane.bytes();
+      int to = from + (int) bytes(lane);
       touched.set(from, Math.min(to, recordBytes));
       touched.set(0, Math.max(0, to - recordBytes));
     }
@@ -110,7 +110,7 @@ final class Footprint {
     }
     long end = 0;
     for (Lane lane : lanes) {
-      end = Math.max(end, offset(lane, slot) + lane.bytes());
+      end = Math.max(end, offset(lane, slot) + bytes(lane));
     }
     return end;
   }
@@ -129,12 +129,12 @@ final class Footprint {
 
   private boolean anyRun(Lane lane, List<Axis> axes, long at, long length, RunTest test) {
     long stride = stride(lane);
-    long end = at + reach(axes) * stride + lane.bytes();
+    long end = at + reach(axes) * stride + bytes(lane);
     if (end <= 0 || at >= length) {
       return false;
     }
     long step = axes.isEmpty() ? 0 : pitch(axes.getFirst()) * stride;
-    if (step == 0 || (axes.size() == 1 && step == lane.bytes())) {
+    if (step == 0 || (axes.size() == 1 && step == bytes(lane))) {
       return test.test((int) Math.max(at, 0), (int) Math.min(end, length));
     }
     List<Axis> inner = axes.size() == 1 ? List.of() : axes.subList(1, axes.size());
@@ -162,6 +162,10 @@ final class Footprint {
 
   private long pitch(Axis axis) {
     return side.of(axis.sourcePitch(), axis.targetPitch());
+  }
+
+  private long bytes(Lane lane) {
+    return side.of(lane.sourceBytes(), lane.bytes());
   }
 
   private long stride(Lane lane) {

@@ -2,11 +2,16 @@ package dev.heddle.copy.internal;
 
 import java.lang.foreign.MemorySegment;
 
-/** The innermost loops of a copy or a reduction. Stateless. */
+/** The innermost loops of a copy, a conversion or a reduction. Stateless. */
 public interface Kernel {
   /** Returns the size of the values that must not be split between steps. */
   default int grainBytes() {
     return 1;
+  }
+
+  /** Returns how much of the source makes this many bytes of the target. */
+  default long sourceBytes(long targetBytes) {
+    return targetBytes;
   }
 
   /** Moves {@code count} runs of {@code bytes} bytes, which lie the given strides apart. */

@@ -1,8 +1,8 @@
 package dev.heddle.copy.internal;
 
 /**
- * One pair of fields: for each point, {@code bytes} bytes go from {@code sourceOffset + slot *
- * sourceStride} to the like place in the target.
+ * One pair of fields: for each point, the value at {@code sourceOffset + slot * sourceStride}
+ * becomes {@code bytes} bytes at the like place in the target.
  */
 public record Lane(
     long sourceOffset,
@@ -12,19 +12,23 @@ public record Lane(
     long bytes,
     Kernel kernel) {
 
+  long sourceBytes() {
+    return kernel.sourceBytes(bytes);
+  }
+
   /** Returns whether consecutive slots are consecutive bytes on both sides. */
   boolean isContiguous() {
-    return sourceStride == bytes && targetStride == bytes;
+    return sourceStride == sourceBytes() && targetStride == bytes;
   }
 
   /** Returns whether other fields or padding lie between this one's values on some side. */
   boolean isInterleaved() {
-    return sourceStride > bytes || targetStride > bytes;
+    return sourceStride > sourceBytes() || targetStride > bytes;
   }
 
   /** Returns whether {@code next} starts where this one ends, at every point and on both sides. */
   boolean isFollowedBy(Lane next) {
-    return sourceOffset + bytes == next.sourceOffset
+    return sourceOffset + sourceBytes() == next.sourceOffset
         && targetOffset + bytes == next.targetOffset
         && movesLike(next);
   }

@@ -49,11 +49,13 @@ public abstract sealed class Loop permits Series, UniformLoop {
 
   /**
    * Returns this loop with one side replaced by the stream itself: byte {@code p} lies at {@code p}
-   * plus that side's position. Packing copies, whatever the kernel; unpacking applies the kernel.
+   * plus that side's position. Packing converts, and unpacking reduces.
    */
   public abstract Loop packed(Side side);
 
-  /** Rounds a position inside the stream to one that splits no value of a reduction. */
+  /**
+   * Rounds a position inside the stream to one that splits no value of a reduction or conversion.
+   */
   abstract long boundary(long position, boolean up);
 
   /** Returns the same walk with other innermost loops. */

@@ -203,7 +203,7 @@ final class Planner {
     long points = patch.points();
     List<Lane> flat = new ArrayList<>(lanes.size());
     for (Lane lane : lanes) {
-      long sourceStart = lane.sourceOffset() + patch.sourceSlot() * lane.bytes();
+      long sourceStart = lane.sourceOffset() + patch.sourceSlot() * lane.sourceBytes();
       long targetStart = lane.targetOffset() + patch.targetSlot() * lane.bytes();
       flat.add(new Lane(sourceStart, 0, targetStart, 0, points * lane.bytes(), lane.kernel()));
     }

@@ -13,24 +13,24 @@ public final class RunList implements Kernel {
   private final List<Entry> entries = new ArrayList<>();
 
   // Whether the loop does more than copy.
-  private boolean reduces;
+  private boolean computes;
 
   private RunList() {}
 
   /**
    * Returns the runs of a move, joined where they are adjacent or evenly spaced.
    *
-   * @throws IllegalArgumentException if the move is a reduction
+   * @throws IllegalArgumentException if the move reduces or converts
    */
   public static List<Entry> of(Channel.Move move) {
     RunList list = list(move.loop(), move.sourceAt(), move.targetAt(), move.from(), move.to());
-    if (list.reduces) {
-      throw new IllegalArgumentException("A reduction cannot have its target on a device");
+    if (list.computes) {
+      throw new IllegalArgumentException("A device's copy engine can neither reduce nor convert");
     }
     return list.entries;
   }
 
-  /** Returns the runs of a whole loop, or none if it is empty or a reduction. */
+  /** Returns the runs of a whole loop, or none if it is empty or does more than copy. */
   public static List<Entry> of(Loop loop) {
     return loop.bytes == 0 ? List.of() : list(loop, 0, 0, 0, loop.bytes).entries;
   }
@@ -40,10 +40,10 @@ public final class RunList implements Kernel {
     Loop listing =
         loop.withKernels(
             kernel -> {
-              list.reduces |= !(kernel instanceof Copier);
+              list.computes |= !(kernel instanceof Copier);
               return list;
             });
-    if (!list.reduces) {
+    if (!list.computes) {
       listing.move(MemorySegment.NULL, sourceAt, MemorySegment.NULL, targetAt, from, to);
     }
     return list;

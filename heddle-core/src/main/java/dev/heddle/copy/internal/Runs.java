@@ -44,7 +44,7 @@ final class Runs extends UniformLoop {
       long part,
       long from,
       long to) {
-    long sourceStart = sourceAt + part * sourceStride + from;
+    long sourceStart = sourceAt + part * sourceStride + kernel.sourceBytes(from);
     long targetStart = targetAt + part * targetStride + from;
     kernel.runs(source, sourceStart, 0, target, targetStart, 0, to - from, 1);
   }
@@ -57,9 +57,10 @@ final class Runs extends UniformLoop {
 
   @Override
   public Loop packed(Side side) {
+    boolean converts = kernel instanceof Converter;
     return side == Side.SOURCE
-        ? new Runs(count, partBytes, targetStride, partBytes, kernel)
-        : new Runs(count, sourceStride, partBytes, partBytes, Copier.KERNEL);
+        ? new Runs(count, partBytes, targetStride, partBytes, converts ? Copier.KERNEL : kernel)
+        : new Runs(count, sourceStride, partBytes, partBytes, converts ? kernel : Copier.KERNEL);
   }
 
   @Override

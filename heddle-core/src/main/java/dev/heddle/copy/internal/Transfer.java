@@ -1,6 +1,7 @@
 package dev.heddle.copy.internal;
 
 import dev.heddle.copy.CopyPlan;
+import dev.heddle.copy.Fields;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
@@ -9,13 +10,16 @@ import org.jspecify.annotations.Nullable;
 
 /** A planned copy, fill or reduction, apart from the memory that it runs on. Thread-safe. */
 public final class Transfer {
+  /** What one end's memory must be: the size of its layout, and the types that are moved. */
+  public record End(long bytes, FieldTypes types) {}
+
   /** Set while {@link CopyPlan} initialises, and so before any plan exists. */
   private static volatile @Nullable Function<CopyPlan, Transfer> planAccess;
 
   private final List<Lane> lanes;
   private final List<Patch> patches;
-  private final long sourceBytes;
-  private final long targetBytes;
+  private final End from;
+  private final End to;
   private final Planner planner;
   private final Loop loop;
 
@@ -28,20 +32,15 @@ public final class Transfer {
   private @Nullable Long safeDistance;
 
   /**
-   * Plans a transfer between layouts of the given sizes. The lists are not copied.
+   * Plans a transfer between two ends. The lists are not copied.
    *
    * @param channelBatches whether the channel that will carry it batches fields
    */
-  public Transfer(
-      List<Lane> lanes,
-      List<Patch> patches,
-      long sourceBytes,
-      long targetBytes,
-      boolean channelBatches) {
+  public Transfer(List<Lane> lanes, List<Patch> patches, End from, End to, boolean channelBatches) {
     this.lanes = lanes;
     this.patches = patches;
-    this.sourceBytes = sourceBytes;
-    this.targetBytes = targetBytes;
+    this.from = from;
+    this.to = to;
     this.planner = new Planner(lanes, patches, channelBatches);
     this.loop = planner.loop();
   }
@@ -58,7 +57,7 @@ public final class Transfer {
 
   /** Plans the same transfer anew, for a channel that does or does not batch fields. */
   public Transfer replan(boolean channelBatches) {
-    return new Transfer(lanes, patches, sourceBytes, targetBytes, channelBatches);
+    return new Transfer(lanes, patches, from, to, channelBatches);
   }
 
   public Loop loop() {
@@ -83,19 +82,26 @@ public final class Transfer {
   public void check(MemorySegment source, MemorySegment target) {
     checkSize(Side.SOURCE, source.byteSize());
     checkSize(Side.TARGET, target.byteSize());
+    from.types.checkArray("source", source, "its layout");
+    to.types.checkArray("target", target, "its layout");
     if (target.isReadOnly()) {
       throw new IllegalArgumentException("The target segment is read-only");
     }
     long distance = target.address() - source.address();
-    if (distance < sourceBytes
-        && -distance < targetBytes
+    if (distance < from.bytes
+        && -distance < to.bytes
         && source.asOverlappingSlice(target).isPresent()) {
       checkDisjoint(distance);
     }
   }
 
+  /** Refuses a parcel for one end whose fields have other types than those that are moved. */
+  public void checkFields(Side side, Fields fields, Object parcel) {
+    (side == Side.SOURCE ? from : to).types.checkAmong(fields, parcel, "the plan");
+  }
+
   void checkSize(Side side, long bytes) {
-    long needed = side.of(sourceBytes, targetBytes);
+    long needed = side.of(from.bytes, to.bytes);
     if (bytes < needed) {
       String role = side == Side.SOURCE ? "source" : "target";
       throw new IllegalArgumentException(

@@ -5,6 +5,7 @@ import dev.heddle.cluster.internal.Movement;
 import dev.heddle.cluster.internal.OpenTeam;
 import dev.heddle.copy.Field;
 import dev.heddle.copy.Layout;
+import dev.heddle.copy.internal.FieldTypes;
 import dev.heddle.data.Parcel;
 import dev.heddle.graph.Graph;
 import dev.heddle.graph.Task;
@@ -85,7 +86,9 @@ public final class Movements {
         (member, task) -> {
           Parcel<MemorySegment> all = allOf.apply(member);
           team.checkGathered(bytes, all.layout().byteSize());
-          Binding<MemorySegment> own = bind(task, Use.read(parcels.get(member)));
+          Parcel<MemorySegment> part = parcels.get(member);
+          FieldTypes.of(part.layout().fields()).checkAmong(all.layout().fields(), all, part);
+          Binding<MemorySegment> own = bind(task, Use.read(part));
           carry(task, new Member.Cargo(movement, own, bind(task, Use.overwrite(all))));
         });
   }

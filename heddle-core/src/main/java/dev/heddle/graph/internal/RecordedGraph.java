@@ -1,13 +1,10 @@
 package dev.heddle.graph.internal;
 
 import dev.heddle.data.Parcel;
-import dev.heddle.data.TiledArray;
-import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Slot;
 import dev.heddle.graph.Graph;
 import dev.heddle.graph.TaskSpace;
 import dev.heddle.queue.internal.Worker;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -152,25 +149,6 @@ final class RecordedGraph extends OpenGraph {
     if (boundary != null && exchange != null) {
       boundary.noteWrite();
     }
-  }
-
-  @Override
-  @SuppressWarnings("unchecked") // T is MemorySegment for a native slot
-  public <T> void set(Parcel<T> parcel, T value) {
-    super.set(
-        parcel,
-        parcel instanceof NativeSlot && value instanceof MemorySegment source
-            ? (T) keptIfRecording(source)
-            : value);
-  }
-
-  @Override
-  public void set(TiledArray array, MemorySegment source) {
-    super.set(array, keptIfRecording(source));
-  }
-
-  private MemorySegment keptIfRecording(MemorySegment source) {
-    return recording ? Transfers.onHeap(source.byteSize(), source).copyFrom(source) : source;
   }
 
   @Override

@@ -4,6 +4,8 @@ import dev.heddle.copy.Box;
 import dev.heddle.copy.CopyPlan;
 import dev.heddle.copy.Layout;
 import dev.heddle.copy.internal.Packing;
+import dev.heddle.copy.internal.Side;
+import dev.heddle.copy.internal.Transfer;
 import dev.heddle.data.Parcel;
 import dev.heddle.data.TiledArray;
 import dev.heddle.data.internal.DeviceData;
@@ -33,8 +35,6 @@ import org.jspecify.annotations.Nullable;
  * worker.
  */
 final class Transfers {
-  private static final long MAX_HEAP_BYTES = (Integer.MAX_VALUE - 8L) * Long.BYTES;
-
   /** A larger copy goes in steps over all workers, so that it holds none of them up. */
   private static final long LARGE_COPY_BYTES = 1 << 20;
 
@@ -51,21 +51,14 @@ final class Transfers {
       runInline("get", parcel, task -> task.use(Use.read(parcel)), in -> result.add(in.get()));
       return result.getFirst();
     }
-    MemorySegment copy = onHeap(slot.layout().byteSize(), parcel);
+    MemorySegment copy = CallerSegments.onHeap(slot.layout().byteSize(), parcel);
     return (T) copy.asSlice(0, get(slot, copy));
-  }
-
-  /** Returns room on the Java heap for a copy of {@code data}. */
-  static MemorySegment onHeap(long bytes, Object data) {
-    if (bytes > MAX_HEAP_BYTES) {
-      throw new IllegalArgumentException(data + " is too large for the heap: give get a target");
-    }
-    return MemorySegment.ofArray(new long[(int) Math.ceilDiv(bytes, Long.BYTES)]).asSlice(0, bytes);
   }
 
   long get(Parcel<MemorySegment> parcel, MemorySegment target) {
     long[] copied = {parcel.layout().byteSize()};
-    checkSize("target", target, parcel, parcel.layout());
+    CallerSegments.checkSize("target", target, parcel, parcel.layout());
+    Layout inTarget = CallerSegments.layoutIn("target", target, parcel, parcel.layout());
     runInline(
         "get",
         parcel,
@@ -81,14 +74,19 @@ final class Transfers {
             copied[0] = NativeSlot.of(in.source).copyAllTo(target);
           }
         });
+    if (!inTarget.equals(parcel.layout())) {
+      MemorySegment contents = target.asSlice(0, copied[0]);
+      contents.copyFrom(CallerSegments.reordered(contents, parcel.layout(), inTarget));
+    }
     return copied[0];
   }
 
   void get(TiledArray array, MemorySegment target) {
-    checkSize("target", target, array, array.layout());
+    CallerSegments.checkSize("target", target, array, array.layout());
+    Layout inTarget = CallerSegments.layoutIn("target", target, array, array.layout());
     for (Box box : array.boxes()) {
       Parcel<MemorySegment> tile = array.at(box);
-      CopyPlan plan = CopyPlan.of(tile.layout(), array.layout(), box);
+      CopyPlan plan = CopyPlan.of(tile.layout(), inTarget, box);
       runInline("get", tile, task -> task.use(Use.read(tile)), in -> plan.run(in.get(), target));
     }
   }
@@ -108,12 +106,7 @@ final class Transfers {
       task.run(() -> out.set(value));
       return;
     }
-    MemorySegment source = (MemorySegment) value;
-    if (source.byteSize() > slot.layout().byteSize()) {
-      throw new IllegalArgumentException(
-          "%s has room for %d bytes, not %d"
-              .formatted(parcel, slot.layout().byteSize(), source.byteSize()));
-    }
+    MemorySegment source = keptIfRecording(fitted((MemorySegment) value, slot));
     runInline(
         "set",
         parcel,
@@ -125,13 +118,33 @@ final class Transfers {
         });
   }
 
+  /** Returns the bytes that a parcel is to get from a source, or throws if it cannot hold them. */
+  private static MemorySegment fitted(MemorySegment source, Parcel<?> parcel) {
+    Layout layout = parcel.layout();
+    if (source.byteSize() > layout.byteSize()) {
+      throw new IllegalArgumentException(
+          "%s has room for %d bytes, not %d"
+              .formatted(parcel, layout.byteSize(), source.byteSize()));
+    }
+    Layout inSource = CallerSegments.layoutIn("source", source, parcel, layout);
+    return CallerSegments.reordered(source, inSource, layout);
+  }
+
+  private MemorySegment keptIfRecording(MemorySegment source) {
+    return graph.isRecording()
+        ? CallerSegments.onHeap(source.byteSize(), source).copyFrom(source)
+        : source;
+  }
+
   void set(TiledArray array, MemorySegment source) {
-    checkSize("source", source, array, array.layout());
+    CallerSegments.checkSize("source", source, array, array.layout());
+    Layout inSource = CallerSegments.layoutIn("source", source, array, array.layout());
+    MemorySegment kept = keptIfRecording(source);
     for (Box box : array.boxes()) {
       Parcel<MemorySegment> tile = array.at(box);
-      CopyPlan plan = CopyPlan.of(array.layout(), tile.layout(), box);
+      CopyPlan plan = CopyPlan.of(inSource, tile.layout(), box);
       runInline(
-          "set", tile, task -> task.use(Use.overwrite(tile)), out -> plan.run(source, out.get()));
+          "set", tile, task -> task.use(Use.overwrite(tile)), out -> plan.run(kept, out.get()));
     }
   }
 
@@ -167,7 +180,11 @@ final class Transfers {
   }
 
   Task copy(Parcel<MemorySegment> from, Parcel<MemorySegment> to, CopyPlan plan) {
-    Objects.requireNonNull(plan, "plan");
+    Transfer transfer = Transfer.of(Objects.requireNonNull(plan, "plan"));
+    if (from instanceof NativeSlot && to instanceof NativeSlot) {
+      transfer.checkFields(Side.SOURCE, from.layout().fields(), from);
+      transfer.checkFields(Side.TARGET, to.layout().fields(), to);
+    }
     if (graph.exchange != null && crossesInPart(Slot.of(from), Slot.of(to), plan)) {
       return copyPacked(NativeSlot.of(Slot.of(from)), to, Packing.of(plan));
     }
@@ -256,14 +273,6 @@ final class Transfers {
             lost.add(failure);
           }
         });
-  }
-
-  private static void checkSize(String role, MemorySegment segment, Object data, Layout layout) {
-    if (segment.byteSize() < layout.byteSize()) {
-      throw new IllegalArgumentException(
-          "The %s has %d bytes, and %s has %d"
-              .formatted(role, segment.byteSize(), data, layout.byteSize()));
-    }
   }
 
   private TaskNode onEveryRank(String name, Object key) {
