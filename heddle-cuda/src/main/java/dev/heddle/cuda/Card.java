@@ -60,7 +60,7 @@ final class Card implements Driver {
             != 0;
     return new DeviceInfo(
         cuda.getText(Call.DEVICE_NAME, device),
-        Language.CUDA,
+        Language.EXACT_CUDA,
         Optional.of(sysfsSpelling(cuda.getText(Call.DEVICE_PCI_BUS_ID, device))),
         memoryBytes,
         /* maxAllocationBytes= */ memoryBytes,
@@ -69,6 +69,7 @@ final class Card implements Driver {
         attribute.applyAsInt(Cu.CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
         attribute.applyAsInt(Cu.CU_DEVICE_ATTRIBUTE_WARP_SIZE),
         /* isCpu= */ false,
+        /* hasExactFloats= */ true,
         /* readsPageableMemory= */ walksHostPageTables,
         /* hasSharedMemory= */ allowsPersistentKernels);
   }

@@ -25,11 +25,15 @@ final class Compiler {
   }
 
   String identity(Language language, int capability) {
-    return isPtx(language) ? "PTX" : nvrtc() + " " + String.join(" ", options(capability));
+    return isPtx(language)
+        ? "PTX"
+        : nvrtc() + " " + String.join(" ", options(language, capability));
   }
 
   byte[] compile(Language language, String source, int capability) {
-    return isPtx(language) ? source.getBytes(UTF_8) : nvrtc().compile(source, options(capability));
+    return isPtx(language)
+        ? source.getBytes(UTF_8)
+        : nvrtc().compile(source, options(language, capability));
   }
 
   /** Returns a sentence, after a space, if NVRTC is too new for the driver, and else nothing. */
@@ -41,11 +45,13 @@ final class Compiler {
             .formatted(major, nvrtc, nvrtc.location(), major);
   }
 
-  private List<String> options(int capability) {
+  private List<String> options(Language language, int capability) {
     return List.of(
         "--gpu-architecture=" + target(nvrtc().architectures(), capability),
         "--std=c++17",
         "--device-as-default-execution-space",
+        // The defaults for division, square roots and subnormal numbers are exact already.
+        "--fmad=" + (language != Language.EXACT_CUDA),
         // Costs a kernel nothing, and lets profilers and sanitisers name its lines.
         "--generate-line-info",
         // Else NVRTC changes a limit of the whole process while it runs.

@@ -50,6 +50,24 @@ class CompilerTest {
   }
 
   @Test
+  void onlyExactCudaForbidsTheAssemblerToFuseOrApproximate() {
+    Compiler compiler = new Compiler(CudaToolkit.settings(), 13_000);
+    String source =
+        "__global__ void k(float* f, double* d) { *f = sqrt(*f) / f[1] * f[2] + f[3]; *d = *d * d[1] + d[2]; }";
+    // A card that NVRTC doesn't know gets PTX, where a rounding mode rules out fusing later on.
+    String exact = new String(compiler.compile(Language.EXACT_CUDA, source, 990), ISO_8859_1);
+    String plain = new String(compiler.compile(Language.CUDA, source, 990), ISO_8859_1);
+
+    assertThat(exact)
+        .contains(
+            "mul.rn.f32", "add.rn.f32", "mul.rn.f64", "add.rn.f64", "div.rn.f32", "sqrt.rn.f32")
+        .doesNotContain("fma.", ".ftz", ".approx");
+    assertThat(plain).contains("fma.rn.f32", "fma.rn.f64");
+    assertThat(compiler.identity(Language.EXACT_CUDA, 90))
+        .isNotEqualTo(compiler.identity(Language.CUDA, 90));
+  }
+
+  @Test
   void deeplyNestedSourceCompiles() {
     String sum = "(1 + ".repeat(3000) + "*p" + ")".repeat(3000);
     String source = "__global__ void k(int* p) { *p = " + sum + "; }";

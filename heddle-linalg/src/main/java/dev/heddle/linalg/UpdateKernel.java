@@ -85,7 +85,7 @@ final class UpdateKernel {
               for (int k = 0; k < depth; k++) {
                 #pragma unroll
                 for (int i = 0; i < 16; i++)
-                  sum[i] += a[k * SIDE + top + i % 4] * b[k * SIDE + side + i / 4];
+                  sum[i] = fma(a[k * SIDE + top + i % 4], b[k * SIDE + side + i / 4], sum[i]);
               }
             }
             BARRIER();

@@ -32,6 +32,7 @@ final class Cl {
   static final int DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010;
   static final int DEVICE_MEM_BASE_ADDR_ALIGN = 0x1019;
   static final int DEVICE_SINGLE_FP_CONFIG = 0x101B;
+  static final int FP_DENORM = 1;
   static final int FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7;
   static final int DEVICE_SVM_CAPABILITIES = 0x1053;
   static final int DEVICE_SVM_FINE_GRAIN_BUFFER = 1 << 1;

@@ -96,6 +96,7 @@ record ClDevice(long platform, long id, String nameSuffix, int sharers) {
         (int) number(Cl.DEVICE_MAX_WORK_GROUP_SIZE),
         warpSize(),
         isCpu(),
+        has(Cl.DEVICE_SINGLE_FP_CONFIG, Cl.FP_DENORM | Cl.FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
         /* readsPageableMemory= */ svm && isCpu(),
         /* hasSharedMemory= */ svm);
   }

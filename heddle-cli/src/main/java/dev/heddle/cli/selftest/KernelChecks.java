@@ -25,6 +25,7 @@ import dev.heddle.graph.Task;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 
@@ -163,7 +164,8 @@ final class KernelChecks {
     int threads = 512;
     int sum = threads * (threads + 1) / 2;
     Parcel<MemorySegment> ints = graph.parcel("ints", Layout.ints(7));
-    var wide = graph.dataSpace("wide", Integer.class, _ -> Layout.longs(1));
+    List<Layout> sums = List.of(Layout.longs(1), Layout.floats(1), Layout.doubles(1));
+    var wide = graph.dataSpace("wide", Integer.class, sums::get);
     task.kernel(
             ATOMICS,
             Grid.covering(threads, 64),

@@ -23,7 +23,7 @@ import java.util.concurrent.ThreadPoolExecutor;
  * device has one such kernel at a time and its progress depends on no worker. Thread-safe.
  */
 final class Collectives {
-  private record Probed(KernelDefinition kernel, int threads) {}
+  private record Probed(Function function, int threads) {}
 
   private final OpenDevice device;
   private final Site site;
@@ -91,10 +91,10 @@ final class Collectives {
     DeviceInfo info = site.driver().info();
     boolean tooWide = threads > Math.min(Window.MOST_THREADS, info.maxThreadsPerBlock());
     int expected = tooWide ? 0 : function.coResidentBlocks(threads);
-    if (expected == 0 || info.language() == Language.CUDA) {
+    if (expected == 0 || info.language() != Language.OPENCL) {
       return AsyncValue.of(expected);
     }
-    var key = new Probed(kernel, threads);
+    var key = new Probed(function, threads);
     AsyncValue<Integer> fresh = AsyncValue.pending();
     AsyncValue<Integer> known = probes.putIfAbsent(key, fresh);
     if (known != null) {

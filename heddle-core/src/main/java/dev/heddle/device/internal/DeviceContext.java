@@ -60,6 +60,13 @@ public interface DeviceContext {
   /** Returns whether the kernel is portable or in a language of this device's. */
   boolean supports(Kernel kernel);
 
+  /**
+   * Returns whether a task that has a host body, and no place, may come here instead. It may not
+   * where its kernel, if it has one, would round differently, nor where nobody asked for a device
+   * that is only the host's processor again, without Java's checks.
+   */
+  boolean standsInForHost(@Nullable Kernel kernel);
+
   /** Returns whether {@link #runResident} expects to do without a launch. */
   boolean willRunResident(Kernel kernel);
 

@@ -50,7 +50,12 @@ public final class Devices implements AutoCloseable {
   private final Deque<Resource> resources = new ArrayDeque<>();
 
   private Devices(
-      String backend, List<Driver> drivers, Settings settings, Pool pool, Topology topology) {
+      String backend,
+      boolean requested,
+      List<Driver> drivers,
+      Settings settings,
+      Pool pool,
+      Topology topology) {
     this.pool = pool;
     drivers.forEach(resources::push);
     try {
@@ -73,7 +78,7 @@ public final class Devices implements AutoCloseable {
                   pinning.next(node),
                   watchdog,
                   new AtomicReference<>());
-          var device = new OpenDevice(site, settings, cache);
+          var device = new OpenDevice(site, settings, cache, requested);
           devices.add(device);
           resources.push(device::close);
         }
@@ -114,20 +119,22 @@ public final class Devices implements AutoCloseable {
     List<String> reasons = new ArrayList<>();
     for (String candidate : name.equals("auto") ? BACKENDS : List.<String>of()) {
       try {
-        return open(find(candidate), settings, pool, topology);
+        List<Driver> found = find(candidate).open(settings);
+        return new Devices(candidate, /* requested= */ false, found, settings, pool, topology);
       } catch (DeviceException absent) {
         reasons.add("No " + candidate + " device is used: " + absent.getMessage());
         Notices.once(reasons.getLast(), Level.DEBUG, reasons.getLast());
       }
     }
-    Devices none = new Devices("none", List.of(), settings, pool, topology);
+    Devices none = new Devices("none", /* requested= */ false, List.of(), settings, pool, topology);
     none.notes.addAll(reasons);
     return none;
   }
 
   /** Opens the devices of a back end that the caller has. */
   public static Devices open(Backend backend, Settings settings, Pool pool, Topology topology) {
-    return new Devices(backend.name(), backend.open(settings), settings, pool, topology);
+    return new Devices(
+        backend.name(), /* requested= */ true, backend.open(settings), settings, pool, topology);
   }
 
   private static Backend find(String name) {

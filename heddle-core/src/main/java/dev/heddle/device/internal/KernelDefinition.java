@@ -6,10 +6,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A kernel, with what is read from its source without a compiler. */
 public final class KernelDefinition implements Kernel {
+  /** The type, or a literal of it. */
+  private static final Pattern FLOAT = Pattern.compile("float|[\\d.][fF]\\b");
+
   private final String name;
   private final String source;
   private final @Nullable Language language;
@@ -17,6 +21,8 @@ public final class KernelDefinition implements Kernel {
   private final KernelSignature signature;
   private final boolean cooperative;
   private final boolean blockCollectives;
+  private final boolean includes;
+  private final boolean floats;
   private final int hash;
 
   private KernelDefinition(@Nullable Language language, String name, String source) {
@@ -28,6 +34,8 @@ public final class KernelDefinition implements Kernel {
     signature = readSignature(tokens);
     cooperative = PortableSource.mayCooperate(tokens, name);
     blockCollectives = PortableSource.hasBlockCollectives(tokens, name);
+    includes = tokens.stream().anyMatch(Headers::isInclude);
+    floats = includes || FLOAT.matcher(text).find();
     hash = Objects.hash(language, name, source);
   }
 
@@ -74,6 +82,15 @@ public final class KernelDefinition implements Kernel {
     return blockCollectives;
   }
 
+  boolean hasHeaders() {
+    return includes;
+  }
+
+  /** Returns false only if it computes nothing in single precision. */
+  boolean mayUseFloats() {
+    return floats;
+  }
+
   KernelSignature signature() {
     return signature;
   }
@@ -105,7 +122,7 @@ public final class KernelDefinition implements Kernel {
   private static List<String> marks(@Nullable Language language) {
     return switch (language) {
       case null -> List.of("KERNEL");
-      case CUDA -> List.of("__global__");
+      case CUDA, EXACT_CUDA -> List.of("__global__");
       case PTX -> List.of("entry");
       case OPENCL -> List.of("__kernel", "kernel");
     };

@@ -10,10 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** A kernel's parameters, against which arguments are checked without a compiler. Immutable. */
 public final class KernelSignature {
   /** Stands for a buffer that does not exist yet. */
-  public enum Marker {
-    READABLE,
-    WRITABLE
-  }
+  public record Marker(Layout layout, boolean writable) {}
 
   private final String kernel;
   private final List<Parameter> parameters;
@@ -49,8 +46,9 @@ public final class KernelSignature {
    * Checks an ordinary launch's arguments, each a {@link Marker}, a {@link DeviceMemory} or a boxed
    * number.
    *
-   * @throws IllegalArgumentException for a wrong count or type, a read-only buffer for a pointer
-   *     that is not {@code const}, or a kernel that needs a collective launch
+   * @throws IllegalArgumentException for a wrong count or type, data of another type than its
+   *     pointer's, a read-only buffer for a pointer that is not {@code const}, or a kernel that
+   *     needs a collective launch
    */
   public void check(@Nullable Object[] arguments) {
     checkOrdinary();
@@ -101,18 +99,22 @@ public final class KernelSignature {
   private Object convert(int index, @Nullable Object argument) {
     Parameter.Type type = parameters.get(index).type();
     if (symmetric.get(index)) {
-      if (argument instanceof Layout) {
+      if (argument instanceof Layout layout) {
+        checkElements(index, layout);
         return argument;
       }
       throw refusal(index, "is a symmetric buffer, and takes its Layout");
     }
     if (argument instanceof Marker || argument instanceof DeviceMemory) {
-      if (argument == Marker.READABLE && type == Parameter.Type.POINTER) {
+      if (argument instanceof Marker marker && !marker.writable && type == Parameter.Type.POINTER) {
         throw refusal(index, "is not const, but the task only reads the parcel given for it");
       }
       if (!type.isPointer() && type != Parameter.Type.POINTER_OR_LONG) {
         throw refusal(index, "takes " + type.description() + ", not a parcel");
       }
+      checkElements(
+          index,
+          argument instanceof Marker marker ? marker.layout : ((DeviceBuffer) argument).layout());
       return argument;
     }
     Object value = parameters.get(index).convert(argument);
@@ -127,6 +129,16 @@ public final class KernelSignature {
                   argument instanceof Number ? " " + argument : " given"));
     }
     return value;
+  }
+
+  private void checkElements(int index, @Nullable Layout layout) {
+    Pointee element = parameters.get(index).element();
+    if (element != null && layout != null && !element.fits(layout.fields())) {
+      throw refusal(
+          index,
+          "points to %s, but the data given for it holds %s"
+              .formatted(element, Pointee.namesOf(layout.fields())));
+    }
   }
 
   private IllegalArgumentException refusal(int index, String reason) {

@@ -105,7 +105,8 @@ final class MemberLaunch implements CollectiveLaunch {
               .formatted(kernel.name(), grid, mostBlocks, site));
     }
     var shape = new Window.Shape(seat.size(), grid.blockCount(), bufferBytes(), teams());
-    Function function = collectives.function(kernel).resultNow();
+    // It is compiled already, unless a header has just been edited.
+    Function function = collectives.function(kernel).await();
     Window window = collectives.open(shape);
     for (int i = 0, buffers = 0; i < exact.length; i++) {
       exact[i] =

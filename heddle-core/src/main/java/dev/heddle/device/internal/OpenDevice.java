@@ -7,6 +7,7 @@ import dev.heddle.device.DeviceException;
 import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
 import dev.heddle.device.internal.Sequel.Call;
+import dev.heddle.device.spi.DeviceInfo;
 import dev.heddle.device.spi.Function;
 import dev.heddle.device.spi.Language;
 import dev.heddle.device.spi.Queue;
@@ -33,6 +34,10 @@ final class OpenDevice implements DeviceContext {
   private static final String PROCESS = UUID.randomUUID().toString();
 
   private final Site site;
+
+  /** Whether the user named its back end. */
+  private final boolean requested;
+
   private final Memory memory;
   private final DeviceHeap heap;
   private final Streams streams;
@@ -49,8 +54,9 @@ final class OpenDevice implements DeviceContext {
   private final LongAdder residentRuns = new LongAdder();
   private volatile boolean closed;
 
-  OpenDevice(Site site, Settings settings, BinaryCache cache) {
+  OpenDevice(Site site, Settings settings, BinaryCache cache, boolean requested) {
     this.site = site;
+    this.requested = requested;
     memory = site.heap().memory();
     heap = site.heap();
     streams = new Streams(site);
@@ -164,6 +170,13 @@ final class OpenDevice implements DeviceContext {
     Language written = ((KernelDefinition) kernel).language();
     boolean openCl = site.driver().info().language() == Language.OPENCL;
     return written == null || (written == Language.OPENCL) == openCl;
+  }
+
+  @Override
+  public boolean standsInForHost(@Nullable Kernel kernel) {
+    DeviceInfo info = site.driver().info();
+    boolean floats = kernel instanceof KernelDefinition code && code.mayUseFloats();
+    return (requested || !info.isCpu()) && (info.hasExactFloats() || !floats);
   }
 
   @Override

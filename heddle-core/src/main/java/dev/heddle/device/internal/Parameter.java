@@ -10,8 +10,9 @@ import org.jspecify.annotations.Nullable;
  * One parameter of a kernel.
  *
  * @param declaration as the source has it
+ * @param element what it points to, or null if any data will do
  */
-record Parameter(String declaration, Type type) {
+record Parameter(String declaration, Type type, @Nullable Pointee element) {
   /** What a parameter takes. */
   enum Type {
     CONST_POINTER,
@@ -49,6 +50,7 @@ record Parameter(String declaration, Type type) {
     List<String> words = tokens.stream().map(Token::text).toList();
     int star = words.contains("*") ? words.indexOf("*") : words.indexOf("[");
     Type type;
+    Pointee element = null;
     if (star < 0) {
       type = words.contains("&") ? null : valueType(words);
     } else if (words.lastIndexOf("*") > star || words.stream().anyMatch(BLOCK_SHARED::contains)) {
@@ -56,8 +58,10 @@ record Parameter(String declaration, Type type) {
     } else {
       boolean readOnly = words.subList(0, star).stream().anyMatch(READ_ONLY::contains);
       type = readOnly ? Type.CONST_POINTER : Type.POINTER;
+      // A bracket follows the parameter's name.
+      element = Pointee.of(words.subList(0, words.contains("*") ? star : Math.max(0, star - 1)));
     }
-    return type == null ? null : new Parameter(Token.join(tokens), type);
+    return type == null ? null : new Parameter(Token.join(tokens), type, element);
   }
 
   /** Returns the parameter that PTX declares so, or null if no argument could be given for it. */
@@ -77,7 +81,7 @@ record Parameter(String declaration, Type type) {
             default -> null;
           };
       if (type != null) {
-        return new Parameter(Token.join(tokens), type);
+        return new Parameter(Token.join(tokens), type, null);
       }
     }
     return null;

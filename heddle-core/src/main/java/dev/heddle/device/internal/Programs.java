@@ -9,6 +9,7 @@ import dev.heddle.queue.AsyncValue;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
@@ -16,19 +17,23 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
-/** Compiles and loads one device's kernels, off the workers and once each. Thread-safe. */
+/**
+ * Compiles and loads one device's kernels, off the workers and once for each version of their
+ * headers. Thread-safe.
+ */
 final class Programs {
   /** Runs a driver call that might wait for a persistent kernel, at a time when none runs. */
   interface Gate {
     Function pass(Callable<Function> call) throws Exception;
   }
 
-  private record Key(KernelDefinition kernel, boolean collective) {}
+  private record Key(KernelDefinition kernel, boolean collective, String headerDigest) {}
 
   private final Site site;
   private final BinaryCache cache;
   private final Gate gate;
   private final Map<Key, AsyncValue<Function>> functions = new ConcurrentHashMap<>();
+  private final Map<KernelDefinition, Headers> latestHeaders = new ConcurrentHashMap<>();
   private final Turnstile builds = new Turnstile();
 
   /** Not the pool's blocking lane, whose every thread may be waiting for a build. */
@@ -57,15 +62,17 @@ final class Programs {
 
   /** Returns a kernel's function for launches, or why it does not compile. */
   AsyncValue<Function> get(KernelDefinition kernel) {
-    return get(new Key(kernel, false));
+    return get(kernel, /* collective= */ false);
   }
 
   /** Returns a portable kernel's function for collective launches, or why it does not compile. */
   AsyncValue<Function> getCollective(KernelDefinition kernel) {
-    return get(new Key(kernel, true));
+    return get(kernel, /* collective= */ true);
   }
 
-  private AsyncValue<Function> get(Key key) {
+  private AsyncValue<Function> get(KernelDefinition kernel, boolean collective) {
+    Headers headers = kernel.hasHeaders() ? headersOf(kernel) : Headers.NONE;
+    var key = new Key(kernel, collective, headers.digest());
     AsyncValue<Function> known = functions.get(key);
     if (known != null) {
       return known;
@@ -75,11 +82,21 @@ final class Programs {
     if (known != null) {
       return known;
     }
-    inBackground(fresh, () -> buildForLaunch(key.kernel, key.collective));
+    inBackground(fresh, () -> buildForLaunch(kernel, collective, headers));
     return fresh;
   }
 
-  private Function buildForLaunch(KernelDefinition kernel, boolean collective) throws Exception {
+  private Headers headersOf(KernelDefinition kernel) {
+    Headers headers = latestHeaders.get(kernel);
+    if (headers == null || !headers.areUntouched()) {
+      headers = new Headers(kernel.text());
+      latestHeaders.put(kernel, headers);
+    }
+    return headers;
+  }
+
+  private Function buildForLaunch(KernelDefinition kernel, boolean collective, Headers headers)
+      throws Exception {
     DeviceInfo info = site.driver().info();
     String source =
         collective
@@ -87,7 +104,7 @@ final class Programs {
             : Translator.forLaunch(kernel, info.language(), info.warpSize());
     Language language = Objects.requireNonNullElse(kernel.language(), info.language());
     try {
-      return build(language, source, Translator.entryName(kernel), gate);
+      return build(language, source, headers, Translator.entryName(kernel), gate);
     } catch (DeviceException e) {
       throw new DeviceException(
           "Kernel %s does not compile for %s: %s".formatted(kernel.name(), site, e.getMessage()),
@@ -122,8 +139,12 @@ final class Programs {
   }
 
   /** Compiles a source unless it is cached, and loads it. Blocks. */
-  Function build(Language language, String source, String entry, Gate loading) throws Exception {
+  Function build(Language language, String text, Headers headers, String entry, Gate loading)
+      throws Exception {
     Driver driver = site.driver();
+    // The comment sets versions apart in the driver's own cache too, which may see only the text.
+    String version = headers.areComplete() ? headers.digest() : UUID.randomUUID().toString();
+    String source = version.isEmpty() ? text : text + "\n\n// Headers " + version + "\n";
     String key = BinaryCache.key(driver.compilerIdentity(language), language.name(), source);
     Optional<byte[]> cached = cache.read(key);
     if (cached.isPresent()) {
@@ -134,7 +155,10 @@ final class Programs {
       }
     }
     byte[] binary = driver.compile(language, source);
-    cache.write(key, binary);
+    // Not if a header could not be found, or was edited meanwhile.
+    if (version.isEmpty() || new Headers(text).digest().equals(version)) {
+      cache.write(key, binary);
+    }
     return loading.pass(() -> driver.load(binary, entry));
   }
 

@@ -39,6 +39,9 @@ final class ResidentProgram {
     if (kernel.language() != null) {
       return "it is not written in the portable language";
     }
+    if (kernel.hasHeaders()) {
+      return "it includes a header";
+    }
     if (kernel.isCollective()) {
       return "it needs a collective launch";
     }
@@ -87,6 +90,7 @@ final class ResidentProgram {
           programs.build(
               info.language(),
               source,
+              Headers.NONE,
               Translator.RESIDENT_ENTRY,
               load -> gate.pass(() -> install(load.call())));
     } catch (DeviceException e) {

@@ -36,7 +36,7 @@ public final class Translator {
       case null -> portable(definition, language, warpSize);
       case PTX -> definition.text();
       case OPENCL -> firstLineOf(kernel) + definition.text();
-      case CUDA -> firstLineOf(kernel) + unmangled(definition);
+      case CUDA, EXACT_CUDA -> firstLineOf(kernel) + unmangled(definition);
     };
   }
 
@@ -80,7 +80,7 @@ public final class Translator {
         """;
     var source = new PortableSource(kernel.text(), "");
     return prelude(language, warpSize)
-        + (language == Language.CUDA ? "#define restrict __restrict__\n" : "")
+        + (language != Language.OPENCL ? "#define restrict __restrict__\n" : "")
         + firstLineOf(kernel)
         + source.asFunctions(/* collective= */ false)
         + entryPoint(entry, kernel, source, /* leadingComma= */ false);
@@ -109,7 +109,7 @@ public final class Translator {
 
   /** With restrict, a compiler may read through a cache that is only refreshed between launches. */
   private static String withoutRestrict(Language language) {
-    return "#define restrict\n" + (language == Language.CUDA ? "#define __restrict__\n" : "");
+    return "#define restrict\n" + (language != Language.OPENCL ? "#define __restrict__\n" : "");
   }
 
   private static String unmangled(KernelDefinition kernel) {
@@ -168,7 +168,7 @@ public final class Translator {
     code.append("typedef union {\n").append(overlay).append("} heddle_overlay;\n");
     return prelude(language, warpSize)
         + Mailboxes.layoutInC()
-        + (language == Language.CUDA ? withoutRestrict(language) : "")
+        + (language != Language.OPENCL ? withoutRestrict(language) : "")
         + resource("resident.h").replace("//CASES\n", cases).replace("//KERNELS\n", code);
   }
 

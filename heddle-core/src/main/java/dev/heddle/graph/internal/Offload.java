@@ -91,13 +91,17 @@ final class Offload {
               "Argument %d of kernel %s is not native data of %s"
                   .formatted(i + 1, kernel.name(), task));
         }
-        shapes[i] = Staging.isReadOnly(binding) ? Marker.READABLE : Marker.WRITABLE;
+        shapes[i] = new Marker(binding.layout(), !Staging.isReadOnly(binding));
       }
     }
-    if (task.member() == null) {
-      KernelSignature.of(kernel).check(shapes);
-    } else {
-      KernelSignature.of(kernel).checkCollective(shapes);
+    try {
+      if (task.member() == null) {
+        KernelSignature.of(kernel).check(shapes);
+      } else {
+        KernelSignature.of(kernel).checkCollective(shapes);
+      }
+    } catch (IllegalArgumentException wrong) {
+      throw new IllegalArgumentException(task + ": " + wrong.getMessage(), wrong);
     }
     this.kernel = kernel;
     this.grid = Objects.requireNonNull(grid, "grid");
@@ -133,7 +137,7 @@ final class Offload {
     Place place = asked != null ? asked : task.ownersPlace();
     if (place != null && place.deviceIndex().isPresent()) {
       fixedDevice = place.deviceIndex().getAsInt();
-    } else if (hasHostBody && (place != null || task.graph.engine.places.devices().isEmpty())) {
+    } else if (hasHostBody && (place != null || !hasStandInForHost())) {
       hostOnly = true;
       device = Places.ANY;
     } else if (asked != null) {
@@ -145,6 +149,15 @@ final class Offload {
     if (resident && !task.isKeyed() && task.graph.exchange == null) {
       task.graph.parcels.streak.add(this);
     }
+  }
+
+  private boolean hasStandInForHost() {
+    for (DeviceContext candidate : task.graph.engine.places.devices()) {
+      if (candidate.standsInForHost(kernel)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private void checkKernelFills(Binding<?> binding) {
@@ -191,7 +204,7 @@ final class Offload {
 
   @Nullable DeviceMemory memoryOf(Binding<?> binding) {
     int index = staged.indexOf(binding);
-    return index < 0 ? null : needs.get(index).buffer();
+    return index < 0 ? null : needs.get(index).buffer().holding(binding.layout());
   }
 
   /** Runs the task on its device. The value ends once the device has let go of every buffer. */
@@ -309,7 +322,7 @@ final class Offload {
     Object[] actual = arguments.clone();
     for (int i = 0; i < actual.length; i++) {
       if (actual[i] instanceof Binding<?> binding) {
-        actual[i] = Objects.requireNonNull(memoryOf(binding));
+        actual[i] = needs.get(staged.indexOf(binding)).buffer();
       }
     }
     ranResident = resident && context.willRunResident(code);

@@ -54,6 +54,10 @@ final class Placer {
     String obstacle = "The runtime has no device";
     boolean anywhere = offload.hasHostBody;
     for (int device = 0; device < host; device++) {
+      if (offload.hasHostBody && !devices.get(device).standsInForHost(offload.kernel)) {
+        delays[device] = Double.POSITIVE_INFINITY;
+        continue;
+      }
       String found = obstacle(offload, devices.get(device));
       obstacle = found == null ? obstacle : found;
       anywhere |= found == null;

@@ -2,6 +2,8 @@
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
+// As in Java, a product is rounded before it is added, except in fma.
+#pragma OPENCL FP_CONTRACT OFF
 
 #define FUNCTION static inline
 #define GLOBAL __global

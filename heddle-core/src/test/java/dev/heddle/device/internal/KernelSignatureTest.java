@@ -1,17 +1,34 @@
 package dev.heddle.device.internal;
 
-import static dev.heddle.device.internal.KernelSignature.Marker.READABLE;
-import static dev.heddle.device.internal.KernelSignature.Marker.WRITABLE;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_CHAR;
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 
+import dev.heddle.copy.Box;
+import dev.heddle.copy.Fields;
 import dev.heddle.copy.Layout;
 import dev.heddle.device.Kernel;
+import dev.heddle.device.internal.KernelSignature.Marker;
 import dev.heddle.device.spi.Language;
+import java.lang.foreign.MemoryLayout;
+import java.lang.foreign.ValueLayout;
+import java.nio.ByteOrder;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class KernelSignatureTest {
+  private static final Marker READABLE = new Marker(Layout.bytes(8), false);
+  private static final Marker WRITABLE = new Marker(Layout.bytes(8), true);
   private static final Kernel SCALE =
       Kernel.of(
           "scale",
@@ -58,6 +75,9 @@ class KernelSignatureTest {
     signature.checkCollective(new Object[] {ints, WRITABLE});
 
     assertThatIllegalArgumentException()
+        .isThrownBy(() -> signature.checkCollective(new Object[] {Layout.floats(2), WRITABLE}))
+        .withMessageContaining("(SYMMETRIC int* s) points to int");
+    assertThatIllegalArgumentException()
         .isThrownBy(() -> signature.check(new Object[] {ints, WRITABLE}))
         .withMessage("Kernel k uses SYMMETRIC, so it runs only in a collective task");
     assertThatIllegalArgumentException()
@@ -85,6 +105,56 @@ class KernelSignatureTest {
     assertRefused("takes a parcel, not the Long", 1L, WRITABLE, 1f, 3);
     assertRefused("takes a float, not a parcel", READABLE, WRITABLE, READABLE, 3);
     assertRefused("not null", READABLE, null, 1f, 3);
+  }
+
+  private static void pass(String pointer, MemoryLayout... types) {
+    Kernel kernel = Kernel.cuda("k", "__global__ void k(" + pointer + ") {}");
+    Layout layout = Layout.arrayOfStructs(Fields.of(types), Box.of(1));
+    KernelSignature.of(kernel).check(new Object[] {new Marker(layout, true)});
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "unsigned short int* p, short",
+    "const unsigned* __restrict__ p, int",
+    "std::uint32_t p[], int",
+    "volatile unsigned long long* p, long",
+    "ulonglong2* p, long",
+    "float4 const* p, float",
+    "float (*p)[4], float",
+    "__global double16* p, double"
+  })
+  void aPointerTakesItsOwnElementTypeOrBytes(String pointer, String element) {
+    pass(pointer, JAVA_BYTE);
+    pass(pointer, MemoryLayout.sequenceLayout(3, JAVA_SHORT));
+    for (ValueLayout type : List.of(JAVA_SHORT, JAVA_INT, JAVA_LONG, JAVA_FLOAT, JAVA_DOUBLE)) {
+      if (type.carrier().getName().equals(element)) {
+        pass(pointer, type);
+      } else {
+        assertThatIllegalArgumentException()
+            .isThrownBy(() -> pass(pointer, type))
+            .withMessageContainingAll(pointer, "points to " + element, "holds " + type.carrier());
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"void", "unsigned char", "uchar4", "struct pair", "real", "Vec<int>"})
+  void bytesAndUnknownTypesTakeAnyData(String type) {
+    assertThatNoException().isThrownBy(() -> pass(type + "* p", JAVA_DOUBLE));
+  }
+
+  @Test
+  void oneOfSeveralFieldsMustMatchInTheDevicesByteOrder() {
+    pass("int* p", JAVA_DOUBLE, JAVA_INT);
+    pass("ushort* p", JAVA_CHAR);
+
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> pass("float* p", JAVA_DOUBLE, JAVA_BYTE, JAVA_INT))
+        .withMessageEndingWith("holds double and byte and int");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> pass("int* p", JAVA_INT.withOrder(ByteOrder.BIG_ENDIAN)))
+        .withMessageEndingWith("holds big-endian int");
   }
 
   @Test

@@ -33,7 +33,7 @@ class ShippedKernelsTest {
       for (Kernel kernel : kernels) {
         var definition = (KernelDefinition) kernel;
         if (definition.isCollective()) {
-          String source = Translator.forCollective(definition, Language.CUDA, 32);
+          String source = Translator.forCollective(definition, Language.EXACT_CUDA, 32);
           compile(card, major, source, Translator.entryName(kernel));
           continue;
         }
@@ -42,17 +42,17 @@ class ShippedKernelsTest {
           portable.add(kernel);
         }
         if (language == null || language == Language.CUDA) {
-          String source = Translator.forLaunch(kernel, Language.CUDA, 32);
+          String source = Translator.forLaunch(kernel, Language.EXACT_CUDA, 32);
           compile(card, major, source, Translator.entryName(kernel));
         }
       }
-      String source = Translator.forResidents(portable, Language.CUDA, 32);
+      String source = Translator.forResidents(portable, Language.EXACT_CUDA, 32);
       compile(card, major, source, Translator.RESIDENT_ENTRY);
     }
   }
 
   private static void compile(Driver card, int major, String source, String entry) {
-    String cubin = new String(card.compile(Language.CUDA, source), ISO_8859_1);
+    String cubin = new String(card.compile(Language.EXACT_CUDA, source), ISO_8859_1);
     for (String part : List.of("\177ELF", ".target sm_" + major + "0", ".text." + entry + "\0")) {
       assertThat(cubin.contains(part)).as("whether the cubin of %s has %s", entry, part).isTrue();
     }

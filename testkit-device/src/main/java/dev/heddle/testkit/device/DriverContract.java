@@ -273,7 +273,8 @@ public abstract class DriverContract {
 
   @Test
   void aForeignLanguageIsRefused() {
-    Language foreign = driver.info().language() == Language.CUDA ? Language.OPENCL : Language.CUDA;
+    Language foreign =
+        driver.info().language() == Language.OPENCL ? Language.CUDA : Language.OPENCL;
 
     assertThatThrownBy(() -> driver.compilerIdentity(foreign)).isInstanceOf(DeviceException.class);
   }
