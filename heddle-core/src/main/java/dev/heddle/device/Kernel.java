@@ -5,7 +5,8 @@ import dev.heddle.device.spi.Language;
 
 /**
  * A function that a {@link Grid} of device threads runs. Immutable; keep it in a constant. It is
- * compiled for a device on first use, and the result is cached on disk. It is compiled again when a header that it includes has changed.
+ * compiled for a device on first use, and the result is cached on disk. It is compiled again when a
+ * header that it includes has changed.
  *
  * <h2>Portable kernels</h2>
  *
@@ -45,7 +46,8 @@ import dev.heddle.device.spi.Language;
  * <p>The indices and {@code SHARED} belong in the kernel's own body; pass them on to functions.
  * Blocks run in any order and must not wait for each other, except in a collective task.
  *
- * <p>Each arithmetic operation and {@code sqrt} is rounded as in Java. A multiplication and an addition are fused only by a call of {@code fma}.
+ * <p>Each arithmetic operation and {@code sqrt} is rounded as in Java. A multiplication and an
+ * addition are fused only by a call of {@code fma}.
  *
  * <h2>Collective kernels</h2>
  *
@@ -75,7 +77,8 @@ import dev.heddle.device.spi.Language;
  *
  * <p>A parameter is a pointer, or a {@code char}, {@code short}, {@code int}, {@code long}, {@code
  * float} or {@code double} of the same width as in Java, with {@code char} for {@code byte}. Data
- * that a task only reads goes to a {@code const} pointer. A pointer's element type must be that of one of the data's fields, unless either side is bytes or a type that is not among these.
+ * that a task only reads goes to a {@code const} pointer. A pointer's element type must be that of
+ * one of the data's fields, unless either side is bytes or a type that is not among these.
  *
  * <p>Every factory throws {@link IllegalArgumentException} if the source has no kernel of that
  * name, or the kernel has a parameter of another type.

@@ -10,9 +10,16 @@ import java.util.Set;
  * A segment that any thread may use.
  *
  * @param node where its pages are, or {@link Memory#ANY_NODE}
+ * @param wrapped whether it is the user's, whose arena may close at any time. Only Java code may
+ *     touch such memory, since only that then throws
  */
-public record HostRegion(MemorySegment segment, int node) implements Region {
+public record HostRegion(MemorySegment segment, int node, boolean wrapped) implements Region {
   private static final int SAMPLES = 5;
+
+  /** Makes one of memory that lasts until its copies have ended. */
+  public HostRegion(MemorySegment segment, int node) {
+    this(segment, node, /* wrapped= */ false);
+  }
 
   /** Asks the kernel where a few of the segment's pages are, and takes the node if they agree. */
   public static HostRegion locate(MemorySegment segment) {

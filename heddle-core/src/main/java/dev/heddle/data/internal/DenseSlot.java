@@ -200,7 +200,7 @@ public final class DenseSlot extends NativeSlot {
 
   @Override
   HostRegion hostRegion() {
-    return new HostRegion(Objects.requireNonNull(capacity), wrapped ? Places.ANY : node());
+    return new HostRegion(Objects.requireNonNull(capacity), wrapped ? Places.ANY : node(), wrapped);
   }
 
   @Override

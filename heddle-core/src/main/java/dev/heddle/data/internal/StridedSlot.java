@@ -93,7 +93,7 @@ final class StridedSlot extends NativeSlot {
 
   @Override
   HostRegion hostRegion() {
-    return new HostRegion(array, Places.ANY);
+    return new HostRegion(array, Places.ANY, /* wrapped= */ true);
   }
 
   @Override
