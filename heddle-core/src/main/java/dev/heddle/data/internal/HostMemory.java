@@ -5,6 +5,7 @@ import dev.heddle.memory.internal.BufferPool;
 import dev.heddle.queue.AsyncValue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+import org.jspecify.annotations.Nullable;
 
 /** One runtime's memory for parcels. */
 public final class HostMemory {
@@ -13,6 +14,7 @@ public final class HostMemory {
   private final Runnable onRelease;
   private final ReentrantReadWriteLock closing = new ReentrantReadWriteLock();
   private final AtomicInteger deferredReleases = new AtomicInteger();
+  private final Registry sharedRegistry = new Registry();
   private volatile boolean closed;
 
   /** Calls {@code onRelease} when memory comes free. */
@@ -20,6 +22,19 @@ public final class HostMemory {
     this.buffers = buffers;
     this.places = places;
     this.onRelease = onRelease;
+  }
+
+  /** Returns the registry for a new scope, or null if there are no other ranks. */
+  @Nullable Registry registryFor(boolean shared) {
+    if (!places.hasSeveralRanks()) {
+      return null;
+    }
+    return shared ? sharedRegistry : new Registry();
+  }
+
+  /** Returns the registry of all shared scopes. */
+  public Registry sharedRegistry() {
+    return sharedRegistry;
   }
 
   public BufferPool buffers() {

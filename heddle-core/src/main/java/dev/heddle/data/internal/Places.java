@@ -29,6 +29,10 @@ public final class Places {
     this.opener = opener;
   }
 
+  boolean hasSeveralRanks() {
+    return ranks > 1;
+  }
+
   public boolean hasSeveralNodes() {
     return nodes.size() > 1;
   }

@@ -36,10 +36,12 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
   /**
    * What the parcels of one space share.
    *
+   * @param serial on several ranks, how many of this name its {@link Registry} had before
    * @param space null for a parcel that stands alone
    * @param twin whether the engine made the parcel, to hold some contents of another
    */
-  record Family<T>(Store scope, String name, @Nullable SlotSpace<?, T> space, boolean twin) {}
+  record Family<T>(
+      Store scope, String name, long serial, @Nullable SlotSpace<?, T> space, boolean twin) {}
 
   final Family<T> family;
   final @Nullable Object key;
@@ -90,6 +92,11 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
   /** Returns the name of its space, or its own if it has none. */
   public final String familyName() {
     return family.name();
+  }
+
+  /** Returns what tells its family from others of the same name; see {@link Family}. */
+  public final long familySerial() {
+    return family.serial();
   }
 
   public final @Nullable Object key() {
@@ -234,7 +241,7 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
   public abstract Slot<T> twinIn(Store scope);
 
   final Family<T> twinFamily(Store scope) {
-    return new Family<>(scope, family.name(), null, true);
+    return new Family<>(scope, family.name(), family.serial(), null, true);
   }
 
   /** Returns a twin that has the same owner, and is freed after one writer and one reader. */

@@ -3,6 +3,7 @@ package dev.heddle.data.internal;
 import dev.heddle.data.DataSpace;
 import dev.heddle.machine.Place;
 import java.lang.invoke.MethodType;
+import java.util.List;
 import java.util.Objects;
 import java.util.function.BiFunction;
 import java.util.function.Function;
@@ -28,7 +29,8 @@ public final class SlotSpace<K, T> implements DataSpace<K, T> {
 
   SlotSpace(
       Store scope, String name, Class<K> keyType, BiFunction<Slot.Family<T>, K, Slot<T>> factory) {
-    this.family = new Slot.Family<>(scope, Objects.requireNonNull(name, "name"), this, false);
+    long serial = scope.nextSerial(Objects.requireNonNull(name, "name"));
+    this.family = new Slot.Family<>(scope, name, serial, this, false);
     this.keyType = checkKeyType(name, keyType);
     this.factory = factory;
   }
@@ -62,6 +64,16 @@ public final class SlotSpace<K, T> implements DataSpace<K, T> {
 
   public long id() {
     return id;
+  }
+
+  /** See {@link Slot#familySerial}. */
+  public long serial() {
+    return family.serial();
+  }
+
+  /** Returns the parcels that have been named and not freed. */
+  public List<Slot<T>> parcels() {
+    return slots.all(false);
   }
 
   public Class<K> keyType() {

@@ -26,6 +26,7 @@ public non-sealed class Store implements Scope {
   private final HostMemory memory;
   private final ScopeMemory ownMemory;
   private final boolean shared;
+  private final @Nullable Registry registry;
   private final Map<Long, SlotSpace<?, ?>> spaces = new ConcurrentHashMap<>();
   private final AtomicInteger spaceCount = new AtomicInteger();
 
@@ -44,6 +45,7 @@ public non-sealed class Store implements Scope {
     this.memory = memory;
     this.ownMemory = memory.buffers().openScope();
     this.shared = shared;
+    this.registry = memory.registryFor(shared);
   }
 
   public final HostMemory memory() {
@@ -57,6 +59,11 @@ public non-sealed class Store implements Scope {
 
   public final boolean isShared() {
     return shared;
+  }
+
+  /** Returns the registry, which only a scope of one of several ranks has. */
+  public final Registry registry() {
+    return Objects.requireNonNull(registry);
   }
 
   public final boolean isClosed() {
@@ -98,19 +105,20 @@ public non-sealed class Store implements Scope {
 
   @Override
   public final Parcel<MemorySegment> parcel(String name, Layout layout) {
-    return new DenseSlot(alone(name), null, layout, null);
+    return registered(new DenseSlot(alone(name), null, layout, null));
   }
 
   @Override
   public final <T> Parcel<T> value(T initial) {
     String name = "a value of type " + initial.getClass().getSimpleName();
     Class<?> type = initial instanceof Enum<?> one ? one.getDeclaringClass() : initial.getClass();
-    return new ObjectSlot<>(alone(name), null, Object.class, type, initial);
+    return registered(new ObjectSlot<>(alone(name), null, Object.class, type, initial));
   }
 
   @Override
   public final Parcel<MemorySegment> wrap(MemorySegment segment, Layout layout) {
-    return new DenseSlot(alone("a wrapped segment"), null, layout, usable(segment, layout));
+    return registered(
+        new DenseSlot(alone("a wrapped segment"), null, layout, usable(segment, layout)));
   }
 
   @Override
@@ -126,7 +134,18 @@ public non-sealed class Store implements Scope {
 
   private <T> Slot.Family<T> alone(String name) {
     checkOpen(Objects.requireNonNull(name, "name"));
-    return new Slot.Family<>(this, name, null, false);
+    return new Slot.Family<>(this, name, nextSerial(name), null, false);
+  }
+
+  final long nextSerial(String name) {
+    return registry == null ? 0 : registry.nextSerial(name);
+  }
+
+  private <D> D registered(D spaceOrSlot) {
+    if (registry != null) {
+      registry.add(spaceOrSlot);
+    }
+    return spaceOrSlot;
   }
 
   private static MemorySegment usable(MemorySegment segment, Layout layout) {
@@ -150,7 +169,7 @@ public non-sealed class Store implements Scope {
     checkOpen(space);
     space.id = SlotSpace.id(spaceCount.getAndIncrement(), space.toString());
     spaces.put(space.id, space);
-    return space;
+    return registered(space);
   }
 
   /** Returns the space with this {@link SlotSpace#id()}, if there is one. */
@@ -228,6 +247,9 @@ public non-sealed class Store implements Scope {
     if (slot.claimedForWriting) {
       slot.claimedForWriting = false;
       slot.failure = failure;
+      if (registry != null) {
+        registry.forgetDigest(slot);
+      }
     }
   }
 

@@ -74,7 +74,7 @@ final class RankReduction<T> implements Group {
   /** One task's contribution. */
   static final class Contribution<T> extends Output.InOrder<T> {
     final Chain<T> total;
-    private final BinaryOperator<T> merge;
+    final BinaryOperator<T> merge;
 
     Contribution(TaskNode task, Chain<T> total, BinaryOperator<T> merge) {
       super(

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * that the contributions to a parcel form one tree however often the use is made.
  */
 final class ValueMerge implements BinaryOperator<MemorySegment> {
-  private final Reduction operator;
+  final Reduction operator;
   private final Layout layout;
   private final CopyPlan plan;
 
