@@ -40,10 +40,12 @@ sealed interface Frame {
               in.readInt(),
               in.readIndex(Transport.MAX_TAG + 1, "a tag"));
       case Decline.KIND -> new Decline(in.readLong());
-      case Beat.KIND -> new Beat();
+      case Credit.KIND -> new Credit();
       case Failed.KIND -> new Failed(in.readString());
       case Tally.KIND -> new Tally(in.readLong(), in.readLong());
       case Verdict.KIND -> new Verdict(in.readBoolean());
+      case Probe.KIND -> new Probe();
+      case Answer.KIND -> new Answer(in.readLong());
       default -> throw new ClusterException("there is no frame of kind " + kind);
     };
   }
@@ -100,8 +102,8 @@ sealed interface Frame {
     }
   }
 
-  /** A sign of life, and a carrier of credits. */
-  record Beat() implements Frame {
+  /** Carries credits, and nothing else. */
+  record Credit() implements Frame {
     static final byte KIND = 5;
 
     @Override
@@ -141,6 +143,30 @@ sealed interface Frame {
     public void write(Encoder out) {
       out.writeByte(KIND);
       out.writeBoolean(quiet);
+    }
+  }
+
+  /** A frame of the {@link Watch}, which is about the others and is not counted among them. */
+  sealed interface Heartbeat extends Frame {}
+
+  /** Asks for an {@link Answer}. */
+  record Probe() implements Heartbeat {
+    static final byte KIND = 9;
+
+    @Override
+    public void write(Encoder out) {
+      out.writeByte(KIND);
+    }
+  }
+
+  /** Tells the rank that has probed how many of its frames have arrived. */
+  record Answer(long frames) implements Heartbeat {
+    static final byte KIND = 10;
+
+    @Override
+    public void write(Encoder out) {
+      out.writeByte(KIND);
+      out.writeLong(frames);
     }
   }
 }

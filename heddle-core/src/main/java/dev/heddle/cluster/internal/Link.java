@@ -11,6 +11,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +25,8 @@ final class Link {
   private static final int SMALL_FRAME_BYTES = 256;
   private static final int MOST_SPARE_BUFFERS = Peer.MESSAGE_WINDOW;
   private static final int LONGEST_REPORT_CHARS = 2000;
+  private static final long BURST_NANOS = 50_000;
+  private static final int MOST_POLLS_TO_CATCH_UP = 256;
 
   /** Takes the frames that arrive, and throws {@link ClusterException} at a wrong one. */
   interface Sink {
@@ -62,6 +65,12 @@ final class Link {
     return peer;
   }
 
+  /** Tells whether a rank is {@linkplain Peer#isAwaited awaited}. */
+  boolean awaits(int rank) {
+    Peer peer = peers[rank];
+    return peer != null && peer.isAwaited();
+  }
+
   /** Has frames received from the next {@link #poll} on. */
   void listen(Sink sink, Consumer<ClusterException> refusals) {
     for (int count = 0; count < POSTED_RECEIVES; count++) {
@@ -77,6 +86,25 @@ final class Link {
       transport.receive(Transport.ANY_RANK, FRAME_TAG, listener.buffer, listener);
     }
     return transport.poll();
+  }
+
+  /** Polls for a moment or until news, since MPI may move a large message a fragment per call. */
+  boolean pollInBurst() {
+    boolean any = false;
+    for (long start = System.nanoTime(); !any && System.nanoTime() - start < BURST_NANOS; ) {
+      any = poll();
+    }
+    return any;
+  }
+
+  /**
+   * Takes all that has arrived. That needs two empty polls in a row: Open MPI looks at the network
+   * only in a poll that finds nothing complete, and tells what it saw in the next.
+   */
+  void catchUp() {
+    for (int polls = 0, empty = 0; empty < 2 && polls < MOST_POLLS_TO_CATCH_UP; polls++) {
+      empty = poll() ? 0 : empty + 1;
+    }
   }
 
   private final class Listener implements Transport.Receipt {
@@ -95,10 +123,12 @@ final class Link {
       unposted.add(this);
       try {
         Decoder in = new Decoder(view.clear().limit(bytes));
-        peer(source).readCredits(in);
+        Peer peer = peer(source);
+        peer.readCredits(in);
         Frame frame = Frame.read(in);
         in.expectEnd();
         finished += weight(frame);
+        peer.framesReceived += frame instanceof Frame.Heartbeat ? 0 : 1;
         sink.accept(source, frame);
       } catch (ClusterException e) {
         // A throw would lose the other completions of this poll.
@@ -111,7 +141,8 @@ final class Link {
 
   void post(int target, Frame frame) {
     encoder.clear();
-    peer(target).writeCredits(encoder);
+    Peer peer = peer(target);
+    peer.writeCredits(encoder);
     frame.write(encoder);
     MemorySegment tail = frame.tail();
     long bytes = encoder.size() + tail.byteSize();
@@ -123,7 +154,7 @@ final class Link {
             : spares.pop();
     MemorySegment.copy(encoder.array(), 0, buffer, JAVA_BYTE, 0, encoder.size());
     MemorySegment.copy(tail, 0, buffer, encoder.size(), tail.byteSize());
-    int beats = frame instanceof Frame.Beat ? 1 : 0;
+    int beats = frame instanceof Frame.Heartbeat ? 1 : 0;
     int reports = frame instanceof Frame.Failed ? 1 : 0;
     transport.send(
         target,
@@ -138,17 +169,18 @@ final class Link {
           }
         });
     started += weight(frame);
+    peer.framesSent += 1 - beats;
     framesSending++;
     beatsSending += beats;
     reportsSending += reports;
   }
 
-  /** Tells every other rank of a failure, as far as the transport still works. */
-  void report(ClusterException failure) {
+  /** Tells some ranks other than this one of a failure, as far as the transport still works. */
+  void report(ClusterException failure, IntStream ranks) {
     String text = String.valueOf(failure.getMessage());
     Frame frame =
         new Frame.Failed(text.substring(0, Math.min(text.length(), LONGEST_REPORT_CHARS)));
-    for (int other = 0; other < peers.length; other++) {
+    for (int other : ranks.toArray()) {
       try {
         if (other != transport.rank()) {
           post(other, frame);
@@ -168,7 +200,7 @@ final class Link {
 
   void sendCreditIfDue(int rank) {
     if (peer(rank).isCreditDue()) {
-      post(rank, new Frame.Beat());
+      post(rank, new Frame.Credit());
     }
   }
 

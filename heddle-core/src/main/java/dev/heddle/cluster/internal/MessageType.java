@@ -12,6 +12,16 @@ public record MessageType<M>(String name, WireCodec<M> codec) {
     return new MessageType<>(type.getName(), Codecs.standard().of(type));
   }
 
+  byte[] encode(M message) {
+    byte[] encoded = codec.toBytes(message);
+    if (encoded.length > Messenger.MAX_MESSAGE_BYTES) {
+      throw new IllegalArgumentException(
+          "%s takes %d bytes, and at most %d fit outside a payload"
+              .formatted(name, encoded.length, Messenger.MAX_MESSAGE_BYTES));
+    }
+    return encoded;
+  }
+
   int id() {
     return name.hashCode();
   }

@@ -14,6 +14,7 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,12 +42,6 @@ public final class Messenger implements AutoCloseable {
 
   /** The {@link #backlog} at which there is no {@link #room}. */
   public static final int BACKLOG_LIMIT = 1024;
-
-  /**
-   * MPI may move a large message a fragment per call, so a poller that naps stays this long with
-   * one.
-   */
-  private static final long TRANSFER_BURST_NANOS = 50_000;
 
   private static final long LONGEST_NAP_NANOS = 1_000_000;
 
@@ -89,7 +84,7 @@ public final class Messenger implements AutoCloseable {
   private final Outbox outbox;
   private final Pulls pulls;
   private final Farewell farewell;
-  private final Watch watch;
+  final Watch watch;
   private boolean heardSinceTick;
   private boolean toldOfFailure;
   private int runningCallbacks;
@@ -113,10 +108,10 @@ public final class Messenger implements AutoCloseable {
     progress = pool.progress();
     link = new Link(transport);
     outbox = new Outbox(link);
-    pulls = new Pulls(link, pieceBytes);
-    inbox = new Inbox(this, link, pulls);
     farewell = new Farewell(link);
     watch = new Watch(link, farewell, patience);
+    pulls = new Pulls(link, watch, patience, pieceBytes);
+    inbox = new Inbox(this, link, pulls);
     ticker = Thread.ofPlatform().name("heddle-heartbeat").daemon().unstarted(this::keepWatch);
     demand = new PollDemand(pool, transport);
     sharesCpus =
@@ -172,12 +167,7 @@ public final class Messenger implements AutoCloseable {
       int target, MessageType<M> type, M message, MemorySegment payload) {
     Objects.checkIndex(target, size());
     checkShared(payload);
-    byte[] encoded = type.codec().toBytes(message);
-    if (encoded.length > MAX_MESSAGE_BYTES) {
-      throw new IllegalArgumentException(
-          "%s takes %d bytes, and at most %d fit outside a payload"
-              .formatted(type.name(), encoded.length, MAX_MESSAGE_BYTES));
-    }
+    byte[] encoded = type.encode(message);
     Recorder recorder = pool.recorder();
     if (recorder != null && !TraceExchange.owns(type)) {
       recorder.sent(type.name(), target, encoded.length + payload.byteSize());
@@ -310,7 +300,7 @@ public final class Messenger implements AutoCloseable {
     try {
       transport.close();
     } catch (ClusterException e) {
-      stop(e);
+      stop(e, IntStream.empty());
     }
   }
 
@@ -396,16 +386,16 @@ public final class Messenger implements AutoCloseable {
       return;
     }
     String what = cause instanceof ClusterException ? cause.getMessage() : cause.toString();
-    ClusterException reported = new ClusterException("Rank " + rank() + " reports: " + what, cause);
-    stop(reported);
-    link.report(reported);
+    var reported = new ClusterException("Rank " + rank() + " reports: " + what, cause);
+    stop(reported, IntStream.range(0, size()));
   }
 
-  private void stop(ClusterException cause) {
+  private void stop(ClusterException cause, IntStream toTell) {
     failure = cause;
     link.later(() -> failed.complete(cause));
     outbox.refuseAll(cause);
     pulls.refuseAll(cause);
+    link.report(cause, toTell);
   }
 
   private void accept(int sender, Frame frame) {
@@ -414,14 +404,15 @@ public final class Messenger implements AutoCloseable {
       return;
     }
     watch.heard(sender);
-    heardSinceTick |= !(frame instanceof Frame.Beat);
+    heardSinceTick |= !(frame instanceof Frame.Heartbeat);
     switch (frame) {
       case Frame.Push push -> inbox.accept(sender, push);
       case Frame.Offer offer -> inbox.accept(sender, offer);
       case Frame.Pull pull -> outbox.serve(sender, pull);
       case Frame.Decline decline -> outbox.withdraw(sender, decline);
-      case Frame.Beat _ -> {}
-      case Frame.Failed report -> stop(new ClusterException(report.report()));
+      case Frame.Credit _ -> {}
+      case Frame.Heartbeat beat -> watch.accept(sender, beat);
+      case Frame.Failed(String report) -> stop(new ClusterException(report), watch.ringBut(sender));
       case Frame.Tally tally -> farewell.accept(sender, tally);
       case Frame.Verdict verdict -> farewell.accept(sender, verdict);
     }
@@ -433,13 +424,8 @@ public final class Messenger implements AutoCloseable {
     boolean any = false;
     try {
       demand.pollBegins();
-      any = link.poll();
-      if (!any && (pulls.isTransferring() || outbox.isTransferring()) && demand.pollerNaps()) {
-        long start = System.nanoTime();
-        while (!any && System.nanoTime() - start < TRANSFER_BURST_NANOS) {
-          any = link.poll();
-        }
-      }
+      boolean moving = pulls.isTransferring() || outbox.isTransferring();
+      any = link.poll() || (moving && demand.pollerNaps() && link.pollInBurst());
       if (failure == null) {
         farewell.advance();
       }
@@ -475,6 +461,7 @@ public final class Messenger implements AutoCloseable {
       locked(
           () -> {
             heardSinceTick = false;
+            link.catchUp();
             pump();
             if (failure == null) {
               watch.tick();

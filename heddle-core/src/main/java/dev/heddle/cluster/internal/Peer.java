@@ -3,7 +3,7 @@ package dev.heddle.cluster.internal;
 import dev.heddle.cluster.ClusterException;
 
 /**
- * The credits between this rank and one other. Guarded by the messenger's lock.
+ * The credits and the traffic between this rank and one other. Guarded by the messenger's lock.
  *
  * <p>There are two windows in each direction. A <i>message</i> credit returns when the handler has
  * run; without one, a message waits at the sender. <i>Push</i> credits, in bytes, return when the
@@ -70,6 +70,21 @@ final class Peer {
 
   private final Window messages = new Window("messages", MESSAGE_WINDOW);
   private final Window pushes = new Window("pushed bytes", PUSH_WINDOW_BYTES);
+
+  // For the Watch. Heartbeats are not counted.
+  long framesSent;
+  long framesConfirmed;
+  long framesReceived;
+
+  /** The payloads that this rank is pulling from the other. */
+  int pulls;
+
+  final Pace pace = new Pace();
+
+  /** Tells whether something is under way that a dead link would hold up for good. */
+  boolean isAwaited() {
+    return framesSent > framesConfirmed || pulls > 0;
+  }
 
   boolean trySpendMessage() {
     return messages.trySpend(1);

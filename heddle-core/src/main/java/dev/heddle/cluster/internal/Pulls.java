@@ -2,6 +2,7 @@ package dev.heddle.cluster.internal;
 
 import dev.heddle.cluster.ClusterException;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.concurrent.CompletableFuture;
@@ -12,7 +13,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A pull takes a free tag, and then for one piece after another posts a receive and asks for it.
  * So no piece arrives unexpected, and none can be taken for another. A sender serves every request
- * at once, so a pull that waits for a tag waits only for the network.
+ * at once, so a pull that waits for a tag waits only for the network. The {@link Pace} of the
+ * source sets the size of the pieces, each of which is a sign of life for the {@link Watch}.
  */
 final class Pulls {
   private static final int MOST_AT_ONCE = 32;
@@ -22,14 +24,18 @@ final class Pulls {
       int source, long id, long start, MemorySegment target, CompletableFuture<Void> done) {}
 
   private final Link link;
-  private final int pieceBytes;
+  private final Watch watch;
+  private final long patienceNanos;
+  private final int mostPieceBytes;
   private final ArrayDeque<Request> waiting = new ArrayDeque<>();
   private final BitSet tags = new BitSet();
   private @Nullable ClusterException refusal;
 
-  Pulls(Link link, int pieceBytes) {
+  Pulls(Link link, Watch watch, Duration patience, int mostPieceBytes) {
     this.link = link;
-    this.pieceBytes = pieceBytes;
+    this.watch = watch;
+    patienceNanos = patience.toNanos();
+    this.mostPieceBytes = mostPieceBytes;
   }
 
   void add(Request request) {
@@ -44,7 +50,14 @@ final class Pulls {
   }
 
   private void pull(Request request, long offset, int tag) {
-    int bytes = (int) Math.min(pieceBytes, request.target.byteSize() - offset);
+    Peer peer = link.peer(request.source);
+    Pace.Piece piece =
+        peer.pace.next(
+            Math.min(mostPieceBytes, request.target.byteSize() - offset),
+            tags.cardinality(),
+            patienceNanos);
+    int bytes = piece.bytes();
+    peer.pulls++;
     link.transport.receive(
         request.source,
         tag,
@@ -54,6 +67,8 @@ final class Pulls {
             throw new ClusterException(
                 "rank " + source + " sent " + received + " bytes for a piece of " + bytes);
           }
+          peer.pace.arrived(piece, peer.pulls--, patienceNanos);
+          watch.heard(source);
           advance(request, offset + bytes, tag);
         });
     link.post(request.source, new Frame.Pull(request.id, request.start + offset, bytes, tag));

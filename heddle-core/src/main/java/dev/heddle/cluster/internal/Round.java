@@ -65,6 +65,7 @@ public final class Round {
   private final List<Shipment.Part> parts = new ArrayList<>();
   private final AsyncValue<Boolean> shipped = AsyncValue.pending();
   private @Nullable Shipment shipment;
+  private final Watch.Dependence dependence;
 
   Round(OpenTeam team, RoundId key, String title, Turns.Turn turn) {
     this.team = team;
@@ -74,6 +75,7 @@ public final class Round {
     this.turn = turn;
     present = new AtomicInteger(team.localMembers().size());
     launch = new JointLaunch(this);
+    dependence = new Watch.Dependence(team.roster.ranks);
   }
 
   /** Returns what ends when the earlier collectives of the team and its devices have. */
@@ -141,6 +143,9 @@ public final class Round {
           if (parts.size() == team.localMembers().size() && consent != null) {
             parts.sort(Comparator.comparingInt(Shipment.Part::member));
             shipment = team.shipment(movement, parts, consent.groupKey());
+            if (teams.messenger != null) {
+              teams.messenger.watch.add(dependence);
+            }
           }
         };
     teams.loop.execute(() -> cast(member, movement.toString(), "", Room.UNLIMITED, join));
@@ -281,6 +286,9 @@ public final class Round {
     }
     try {
       boolean any = moving.advance();
+      if (any) {
+        dependence.advanced();
+      }
       if (moving.isDone()) {
         endShipment(null);
       }
@@ -313,6 +321,9 @@ public final class Round {
   }
 
   private void endShipment(@Nullable ClusterException cause) {
+    if (shipment != null && teams.messenger != null) {
+      teams.messenger.watch.remove(dependence);
+    }
     shipment = null;
     teams.loop.settle(shipped, true, cause);
     endIfIdle();

@@ -2,10 +2,26 @@ package dev.heddle.cluster.internal;
 
 import dev.heddle.cluster.ClusterException;
 import java.time.Duration;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 
 /**
- * Heartbeats round a ring: each rank beats to the next and listens to the one before, so the cost
- * per rank is the same in a job of any size. Guarded by the messenger's lock.
+ * Finds dead ranks and dead links. Guarded by the messenger's lock, except for its dependences.
+ *
+ * <p>A rank times the silence of those ranks that it needs:
+ *
+ * <ul>
+ *   <li>the one before it in a ring, so that every rank is watched;
+ *   <li>any that has not confirmed all the frames sent to it, or from which a piece is due;
+ *   <li>those of a collective that stands still, since MPI does not tell which links it uses.
+ * </ul>
+ *
+ * <p>Any frame or piece ends a silence. Early in one, the silent rank is probed, and its answer
+ * confirms the frames that it has. So ranks that talk exchange no heartbeats, and an idle rank's
+ * cost is the same in a job of any size. {@link Pace} keeps heartbeats from queuing behind data.
  *
  * <p>Silence is counted in this rank's own ticks and not by the clock, so a rank that was itself
  * paused blames nobody. Once all ranks are closing, the waves of {@link Farewell} are the signs of
@@ -13,17 +29,41 @@ import java.time.Duration;
  */
 final class Watch {
   private static final long LONGEST_TICK_NANOS = 100_000_000;
-  private static final int FEWEST_TICKS = 10;
+  private static final int FEWEST_TICKS = 20;
+
+  /** A silent rank is probed after this fraction of the patience, and has the rest to answer. */
+  private static final int PROBE_FRACTION = 8;
+
+  /** An operation that needs links among some ranks, and does not go through the messenger. */
+  static final class Dependence {
+    private final List<Integer> ranks;
+
+    /** Set by the operation, and cleared at each tick. */
+    private volatile boolean advanced = true;
+
+    Dependence(List<Integer> ranks) {
+      this.ranks = ranks;
+    }
+
+    /** Says that the operation has taken a step. Any thread. */
+    void advanced() {
+      advanced = true;
+    }
+  }
 
   final long tickNanos;
   private final Link link;
   private final Farewell farewell;
   private final Duration patience;
-  private final int next;
+  private final long patientTicks;
+  private final int rank;
   private final int previous;
-  private long silentNanos;
+  private final Set<Dependence> dependences = ConcurrentHashMap.newKeySet();
+  private final BitSet stalled = new BitSet();
+  private final long[] silentTicks;
 
   // While closing.
+  private long waveSilentTicks;
   private long earlyNanos;
   private long reportedNanos;
   private long steps = -1;
@@ -37,29 +77,56 @@ final class Watch {
     this.farewell = farewell;
     this.patience = patience;
     tickNanos = Math.min(patience.toNanos() / FEWEST_TICKS, LONGEST_TICK_NANOS);
-    int size = link.transport.size();
-    next = (link.transport.rank() + 1) % size;
-    previous = (link.transport.rank() + size - 1) % size;
+    patientTicks = patience.toNanos() / tickNanos;
+    silentTicks = new long[link.transport.size()];
+    rank = link.transport.rank();
+    previous = Math.floorMod(rank - 1, silentTicks.length);
+  }
+
+  /** Watches an operation's ranks whenever it stands still. Any thread. */
+  void add(Dependence dependence) {
+    dependences.add(dependence);
+  }
+
+  /** Undoes {@link #add}. Any thread. */
+  void remove(Dependence dependence) {
+    dependences.remove(dependence);
   }
 
   void heard(int source) {
-    if (source == previous || farewell.isUnanimous()) {
-      silentNanos = 0;
+    silentTicks[source] = 0;
+    waveSilentTicks = 0;
+  }
+
+  void accept(int source, Frame.Heartbeat beat) {
+    Peer peer = link.peer(source);
+    switch (beat) {
+      case Frame.Probe _ -> link.post(source, new Frame.Answer(peer.framesReceived));
+      case Frame.Answer(long frames) -> {
+        if (frames < 0 || frames > peer.framesSent) {
+          throw new ClusterException(
+              "it confirms " + frames + " of " + peer.framesSent + " frames");
+        }
+        peer.framesConfirmed = Math.max(peer.framesConfirmed, frames);
+      }
     }
   }
 
-  /** Beats, or throws if the silence has lasted too long. */
+  /** Returns whom to pass a report on to, so that it reaches a rank that its author cannot. */
+  IntStream ringBut(int source) {
+    IntStream neighbours = IntStream.of(previous, (rank + 1) % silentTicks.length);
+    return neighbours.distinct().filter(other -> other != source);
+  }
+
+  /** Probes, or throws if a silence has lasted too long. */
   void tick() {
-    if (link.transport.size() == 1) {
+    if (silentTicks.length == 1) {
       return;
     }
-    silentNanos += tickNanos;
-    if (silentNanos > patience.toNanos()) {
-      String who = farewell.isUnanimous() ? "a closing rank" : "rank " + previous;
-      throw new ClusterException(who + " has been silent for " + patience.toMillis() + " ms");
-    }
     if (!farewell.isUnanimous()) {
-      link.post(next, new Frame.Beat());
+      timeSilences();
+    } else if (++waveSilentTicks > patientTicks) {
+      throw silenceOf("a closing rank");
     }
     if (farewell.isEarly()) {
       noteWaiting();
@@ -68,14 +135,37 @@ final class Watch {
     }
   }
 
-  /** A rank that beats is only slow to close, which is no error. */
+  private void timeSilences() {
+    stalled.clear();
+    for (Dependence dependence : dependences) {
+      if (!dependence.advanced) {
+        dependence.ranks.forEach(stalled::set);
+      }
+      dependence.advanced = false;
+    }
+    for (int other = 0; other < silentTicks.length; other++) {
+      if (other == rank || !(other == previous || link.awaits(other) || stalled.get(other))) {
+        silentTicks[other] = 0;
+      } else if (++silentTicks[other] == patientTicks / PROBE_FRACTION) {
+        link.post(other, new Frame.Probe());
+      } else if (silentTicks[other] >= patientTicks) {
+        throw silenceOf("rank " + other);
+      }
+    }
+  }
+
+  private ClusterException silenceOf(String who) {
+    return new ClusterException(who + " has been silent for " + patience.toMillis() + " ms");
+  }
+
+  /** A rank that answers is only slow to close, which is no error. */
   private void noteWaiting() {
     earlyNanos += tickNanos;
     if (earlyNanos >= Math.max(patience.toNanos(), 2 * reportedNanos)) {
       reportedNanos = earlyNanos;
       String report =
           "Rank %d has waited %d ms for the other ranks to close"
-              .formatted(link.transport.rank(), earlyNanos / 1_000_000);
+              .formatted(rank, earlyNanos / 1_000_000);
       link.later(
           () -> System.getLogger("dev.heddle.cluster").log(System.Logger.Level.WARNING, report));
     }

@@ -269,7 +269,9 @@ class MessengerTest {
             new Frame.Offer(HOP.id(), new byte[4], 5, 100_000),
             new Frame.Pull(0, 0, 1000, 1),
             new Frame.Decline(0),
-            new Frame.Beat(),
+            new Frame.Credit(),
+            new Frame.Probe(),
+            new Frame.Answer(0),
             new Frame.Tally(1, 1),
             new Frame.Verdict(false));
     Set<Boolean> refusals = new HashSet<>();
