@@ -16,6 +16,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 
 /**
  * Tasks that run as their data becomes ready, and a scope for that data. Tasks start as soon as
@@ -156,10 +157,22 @@ public sealed interface Graph extends Scope permits OpenGraph {
    * Writes a parcel, in program order. A segment, which may be on the heap, is copied before this
    * returns, after waiting for the parcel's earlier tasks; a shorter one trims the parcel.
    *
+   * <p>In a {@link Recording}, each replay gets its own copy of an array. Recording fails with an
+   * {@link IllegalStateException} if a task updates, commutes on or reduces into any other mutable
+   * object that is set; use {@link #setFrom} for those.
+   *
    * @throws IllegalArgumentException if a segment is larger than the parcel's layout, or an array
    *     of another type
    */
   <T> void set(Parcel<T> parcel, T value);
+
+  /**
+   * Like {@link #set(Parcel, Object)} with what a supplier gives. In a {@link Recording}, every
+   * replay calls the supplier anew, on any thread, so that each can start from a fresh object.
+   */
+  default <T> void setFrom(Parcel<T> parcel, Supplier<? extends T> supplier) {
+    set(parcel, supplier.get());
+  }
 
   /** Writes every tile of an array from a segment that has the array's layout. */
   void set(TiledArray array, MemorySegment source);

@@ -1,6 +1,7 @@
 package dev.heddle.graph.internal;
 
 import dev.heddle.data.Parcel;
+import dev.heddle.data.internal.ObjectSlot;
 import dev.heddle.data.internal.Slot;
 import dev.heddle.graph.Graph;
 import dev.heddle.graph.TaskSpace;
@@ -9,8 +10,10 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,6 +38,7 @@ final class RecordedGraph extends OpenGraph {
   long sequenceSpan;
 
   private final List<RecordedTask> tasks = new ArrayList<>();
+  private final RecordedSets sets = new RecordedSets();
   private boolean recording = true;
 
   /** By worker; each belongs to that worker's holder. */
@@ -70,6 +74,7 @@ final class RecordedGraph extends OpenGraph {
       checkMaySubmit();
       submitter.checkAllSubmitted();
       parcels.closeGroups();
+      sets.check();
       if (exchange != null) {
         exchange.router.awaitBegins();
       }
@@ -89,6 +94,9 @@ final class RecordedGraph extends OpenGraph {
 
   void recorded(RecordedTask task) {
     tasks.add(task);
+    if (exchange == null) {
+      sets.submitted(task);
+    }
   }
 
   @Override
@@ -131,6 +139,9 @@ final class RecordedGraph extends OpenGraph {
 
   @Override
   void routed(TaskNode task, int rank) {
+    if (recording) {
+      sets.submitted(task);
+    }
     for (Binding<?> use = task.bindings; recording && use != null; use = use.nextOfTask) {
       Boundary<?> boundary = boundaries.get(use.slot());
       if (boundary != null && (use.readsContents() || !use.writes())) {
@@ -145,10 +156,25 @@ final class RecordedGraph extends OpenGraph {
   @Override
   public void free(Parcel<?> parcel) {
     super.free(parcel);
+    sets.freed(Slot.of(parcel));
     Boundary<?> boundary = boundaries.get(Slot.of(parcel));
     if (boundary != null && exchange != null) {
       boundary.noteWrite();
     }
+  }
+
+  @Override
+  public <T> void set(Parcel<T> parcel, T value) {
+    super.set(parcel, value);
+    if (recording && parcel instanceof ObjectSlot) {
+      sets.set(Slot.of(parcel), value);
+    }
+  }
+
+  @Override
+  public <T> void setFrom(Parcel<T> parcel, Supplier<? extends T> supplier) {
+    checkMaySubmit();
+    transfers.setEachTime(parcel, Objects.requireNonNull(supplier, "supplier"));
   }
 
   @Override

@@ -27,6 +27,7 @@ import java.util.Objects;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,6 +36,8 @@ import org.jspecify.annotations.Nullable;
  * worker.
  */
 final class Transfers {
+  private static final String NO_NULL = "A parcel cannot hold null";
+
   /** A larger copy goes in steps over all workers, so that it holds none of them up. */
   private static final long LARGE_COPY_BYTES = 1 << 20;
 
@@ -91,27 +94,50 @@ final class Transfers {
     }
   }
 
-  @SuppressWarnings("unchecked") // T is MemorySegment for a native slot
   <T> void set(Parcel<T> parcel, T value) {
-    Objects.requireNonNull(value, "A parcel cannot hold null");
+    Objects.requireNonNull(value, NO_NULL);
     Slot<T> slot = Slot.of(parcel);
-    if (!(slot instanceof NativeSlot)) {
-      slot.checkReplacement(null, value);
-      if (graph.isBetweenReplays()) {
-        runInline("set", parcel, task -> task.use(Use.write(parcel)), out -> out.set(value));
-        return;
-      }
-      TaskNode task = onEveryRank("set", parcel);
-      Access<T> out = task.use(Use.write(parcel));
-      task.run(() -> out.set(value));
+    if (slot instanceof NativeSlot bytes) {
+      MemorySegment source = keptIfRecording(fitted((MemorySegment) value, bytes));
+      setBytes(bytes, () -> source);
       return;
     }
-    MemorySegment source = keptIfRecording(fitted((MemorySegment) value, slot));
+    slot.checkReplacement(null, value);
+    if (graph.isRecording()) {
+      T kept = Mutability.copyArrays(value);
+      setObject(slot, () -> Mutability.copyArrays(kept));
+    } else {
+      setObject(slot, () -> value);
+    }
+  }
+
+  /** Records a set whose value each replay asks for. */
+  <T> void setEachTime(Parcel<T> parcel, Supplier<? extends T> supplier) {
+    Supplier<T> value = () -> Objects.requireNonNull(supplier.get(), NO_NULL);
+    if (Slot.of(parcel) instanceof NativeSlot bytes) {
+      setBytes(bytes, () -> fitted((MemorySegment) value.get(), bytes));
+    } else {
+      setObject(parcel, value);
+    }
+  }
+
+  private <T> void setObject(Parcel<T> parcel, Supplier<T> value) {
+    if (graph.isBetweenReplays()) {
+      runInline("set", parcel, task -> task.use(Use.write(parcel)), out -> out.set(value.get()));
+      return;
+    }
+    TaskNode task = onEveryRank("set", parcel);
+    Access<T> out = task.use(Use.write(parcel));
+    task.run(() -> out.set(value.get()));
+  }
+
+  private void setBytes(Parcel<MemorySegment> parcel, Supplier<MemorySegment> bytes) {
     runInline(
         "set",
         parcel,
-        task -> task.use(Use.overwrite((Parcel<MemorySegment>) parcel)),
+        task -> task.use(Use.overwrite(parcel)),
         out -> {
+          MemorySegment source = bytes.get();
           if (out.get().copyFrom(source).byteSize() != source.byteSize()) {
             out.set(out.get().asSlice(0, source.byteSize()));
           }
