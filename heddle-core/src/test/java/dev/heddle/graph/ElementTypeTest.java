@@ -8,6 +8,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.heddle.Heddle;
 import dev.heddle.cluster.Team;
@@ -179,5 +180,21 @@ class ElementTypeTest {
       var all = f.graph.parcel("all", Layout.doubles(1));
       assertRefused(() -> f.graph.allGather(world, _ -> own, _ -> all), "long", "all");
     }
+  }
+
+  @Test
+  void membersWhoseArraysDifferInTypeAreToldSo() {
+    List<Throwable> thrown =
+        InProcess.options()
+            .runOnRanks(
+                3,
+                heddle -> {
+                  List<MemorySegment> data =
+                      List.of(ofArray(new int[1]), ofArray(new byte[4]), ofArray(new float[1]));
+                  MemorySegment own = data.get(heddle.rank());
+                  heddle.world().broadcast(0, heddle.rank() < 2 ? own : data.get(0)).await();
+                  return catchThrowable(() -> heddle.world().broadcast(0, own).await());
+                });
+    assertThat(thrown).allSatisfy(t -> assertThat(t).hasMessageContainingAll("int[]", "float[]"));
   }
 }

@@ -15,6 +15,7 @@ final class Count {
   private final Map<String, List<String>> calls = new LinkedHashMap<>();
   private final Map<String, List<String>> objections = new LinkedHashMap<>();
   private final Map<String, List<String>> excesses = new LinkedHashMap<>();
+  private final Map<String, List<String>> arrays = new LinkedHashMap<>();
 
   private int least = Integer.MAX_VALUE;
 
@@ -25,6 +26,9 @@ final class Count {
         add(calls, vote.call(), vote.who());
       } else {
         add(objections, vote.objection(), vote.who());
+      }
+      if (!vote.array().isBytes()) {
+        add(arrays, vote.array() + "[]", vote.who());
       }
       String hardware = vote.room().hardware();
       add(byHardware, hardware.isEmpty() ? vote.member() : hardware, vote);
@@ -62,6 +66,10 @@ final class Count {
     }
     if (calls.size() > 1) {
       String report = title + " differs between the members: " + Roster.byText(calls, " called ");
+      return new Notice.Refusal(key, report, true);
+    }
+    if (arrays.size() > 1) {
+      String report = title + " differs between the members: " + Roster.byText(arrays, " gave ");
       return new Notice.Refusal(key, report, true);
     }
     if (!objections.isEmpty()) {

@@ -1,5 +1,6 @@
 package dev.heddle.cluster.internal;
 
+import dev.heddle.copy.internal.ElementType;
 import java.util.List;
 
 /** What ranks tell each other about one collective. {@link BallotBox} explains the votes. */
@@ -51,8 +52,10 @@ sealed interface Notice {
    *
    * @param call what must be the same on all members
    * @param objection why the member cannot take part, or empty
+   * @param array the type of the Java array that holds its data, if one does
    */
-  record Vote(int member, String who, String call, String objection, Room room) {}
+  record Vote(
+      int member, String who, String call, String objection, Room room, ElementType array) {}
 
   /** The votes of a rank's members, for the leader of a team on so many ranks. */
   record Ballot(RoundId key, String title, int ranks, List<Vote> votes) implements Notice {}

@@ -4,6 +4,8 @@ import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.internal.Notice.Room;
 import dev.heddle.cluster.internal.Notice.RoundId;
 import dev.heddle.cluster.internal.Notice.Vote;
+import dev.heddle.copy.internal.ElementType;
+import dev.heddle.copy.internal.HeapSegments;
 import dev.heddle.device.DeviceException;
 import dev.heddle.queue.AsyncValue;
 import java.lang.System.Logger.Level;
@@ -148,7 +150,11 @@ public final class Round {
             }
           }
         };
-    teams.loop.execute(() -> cast(member, movement.toString(), "", Room.UNLIMITED, join));
+    ElementType own = HeapSegments.typeOf(source);
+    ElementType array = own.isBytes() && target != null ? HeapSegments.typeOf(target) : own;
+    String who = team.roster.nameOf(member);
+    var vote = new Vote(member, who, movement.toString(), "", Room.UNLIMITED, array);
+    teams.loop.execute(() -> cast(vote, join));
     return shipped;
   }
 
@@ -189,6 +195,11 @@ public final class Round {
   // The rest runs in the loop.
 
   void cast(int member, String call, String objection, Room room, Sequel sequel) {
+    String who = team.roster.nameOf(member);
+    cast(new Vote(member, who, call, objection, room, ElementType.OPAQUE), sequel);
+  }
+
+  private void cast(Vote vote, Sequel sequel) {
     sequels.add(sequel);
     ClusterException obstacle = failure != null ? failure : teams.obstacleTo(key);
     if (obstacle != null) {
@@ -196,7 +207,7 @@ public final class Round {
       return;
     }
     teams.enter(this);
-    votes.add(new Vote(member, team.roster.nameOf(member), call, objection, room));
+    votes.add(vote);
     if (votes.size() == team.localMembers().size()) {
       awaitingVerdict = true;
       missing = "the other members";
