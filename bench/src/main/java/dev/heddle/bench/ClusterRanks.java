@@ -1,7 +1,7 @@
 package dev.heddle.bench;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.update;
-import static dev.heddle.graph.Use.write;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.heddle.Heddle;
@@ -101,7 +101,10 @@ public final class ClusterRanks {
   private double hops(int count) {
     try (Graph graph = heddle.graph()) {
       var counter = graph.dataSpace("counter", Integer.class, _ -> Layout.bytes(Long.BYTES)).at(0);
-      graph.task("start").at(Place.rank(1)).run(write(counter), out -> out.set(JAVA_LONG, 0, 0));
+      graph
+          .task("start")
+          .at(Place.rank(1))
+          .run(overwrite(counter), out -> out.set(JAVA_LONG, 0, 0));
       graph.await();
       long start = System.nanoTime();
       for (int hop = 0; hop < count; hop++) {
@@ -125,8 +128,8 @@ public final class ClusterRanks {
   private double fields(int rounds, PermutedFields fields, List<Layout> layouts, CopyPlan plan) {
     try (Graph graph = heddle.graph()) {
       var parcels = graph.dataSpace("fields", Integer.class, layouts::get).owner(Owners.cyclic(2));
-      graph.task("fill").run(write(parcels.at(0)), ClusterRanks::number);
-      graph.task("fill").run(write(parcels.at(1)), out -> out.fill((byte) -1));
+      graph.task("fill").run(overwrite(parcels.at(0)), ClusterRanks::number);
+      graph.task("fill").run(overwrite(parcels.at(1)), out -> out.fill((byte) -1));
       graph.await();
       long start = System.nanoTime();
       for (int round = 0; round < rounds; round++) {

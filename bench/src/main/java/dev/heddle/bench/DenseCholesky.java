@@ -1,8 +1,8 @@
 package dev.heddle.bench;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
 import static dev.heddle.graph.Use.update;
-import static dev.heddle.graph.Use.write;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 
 import dev.heddle.Heddle;
@@ -43,7 +43,7 @@ final class DenseCholesky implements AutoCloseable {
       for (int j = 0; j < tiles; j++) {
         for (int i = j; i < tiles; i++) {
           int distance = (i - j) * TILE;
-          graph.task("fill").run(write(at(i, j)), tile -> fill(tile, distance));
+          graph.task("fill").run(overwrite(at(i, j)), tile -> fill(tile, distance));
         }
       }
       graph.await();

@@ -1,8 +1,8 @@
 package dev.heddle.examples;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
 import static dev.heddle.graph.Use.scratch;
-import static dev.heddle.graph.Use.write;
 
 import dev.heddle.Heddle;
 import dev.heddle.cluster.Team;
@@ -114,7 +114,7 @@ public final class ConjugateGradients {
                     SOLVE,
                     grid,
                     read(b.at(member)),
-                    write(x.at(member)),
+                    overwrite(x.at(member)),
                     work,
                     halo,
                     arrived,

@@ -1,9 +1,9 @@
 package dev.heddle.examples;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
 import static dev.heddle.graph.Use.take;
 import static dev.heddle.graph.Use.update;
-import static dev.heddle.graph.Use.write;
 
 import dev.heddle.Heddle;
 import dev.heddle.copy.Layout;
@@ -105,7 +105,7 @@ public final class DenseCholesky {
     for (int j = 0; j < tiles; j++) {
       for (int i = j; i < tiles; i++) {
         var first = new Stage(i, j, 0);
-        graph.task("load", first).run(read(a(i, j)), write(partial.at(first)), this::copy);
+        graph.task("load", first).run(read(a(i, j)), overwrite(partial.at(first)), this::copy);
         advance.accept(first);
       }
     }
@@ -113,7 +113,7 @@ public final class DenseCholesky {
     for (int j = 0; j < tiles; j++) {
       for (int i = j; i < tiles; i++) {
         var tile = new Tile(i, j);
-        graph.task("store", tile).run(read(l.at(tile)), write(a(i, j)), this::copy);
+        graph.task("store", tile).run(read(l.at(tile)), overwrite(a(i, j)), this::copy);
       }
     }
   }

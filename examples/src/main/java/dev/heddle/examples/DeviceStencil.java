@@ -1,7 +1,7 @@
 package dev.heddle.examples;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
-import static dev.heddle.graph.Use.write;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 
 import dev.heddle.Heddle;
@@ -85,9 +85,9 @@ public final class DeviceStencil {
             var below = task.use(read(top.at(new Key(before, (key.slab + slabs - 1) % slabs))));
             var old = task.use(read(u.at(new Key(before, key.slab))));
             var above = task.use(read(bottom.at(new Key(before, (key.slab + 1) % slabs))));
-            var first = task.use(write(bottom.at(key)));
-            var next = task.use(write(u.at(key)));
-            var last = task.use(write(top.at(key)));
+            var first = task.use(overwrite(bottom.at(key)));
+            var next = task.use(overwrite(u.at(key)));
+            var last = task.use(overwrite(top.at(key)));
             task.kernel(DIFFUSE, grid, below, old, above, first, next, last, side);
             if (key.step < steps) {
               task.then(() -> step.create(new Key(key.step + 1, key.slab)));

@@ -1,7 +1,7 @@
 package dev.heddle.examples;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
-import static dev.heddle.graph.Use.write;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 
 import dev.heddle.Heddle;
@@ -55,7 +55,7 @@ public final class InferenceServer {
               .run(
                   read(layer.tile(band, 0)),
                   read(in, Box.of(WIDTH)),
-                  write(out.tile(band)),
+                  overwrite(out.tile(band)),
                   InferenceServer::fire);
         }
         in = out;

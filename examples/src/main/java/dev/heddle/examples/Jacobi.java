@@ -1,8 +1,8 @@
 package dev.heddle.examples;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
 import static dev.heddle.graph.Use.reduce;
-import static dev.heddle.graph.Use.write;
 
 import dev.heddle.Heddle;
 import dev.heddle.cluster.Owners;
@@ -41,7 +41,7 @@ public final class Jacobi {
         for (Box tile : current.boxes()) {
           Task task = graph.task("relax", tile);
           var halo = task.use(read(current, tile.grow(1)));
-          var out = task.use(write(next.at(tile)));
+          var out = task.use(overwrite(next.at(tile)));
           var change = task.use(reduce(residual, Math::max));
           task.run(() -> change.set(relax(halo, out, interior)));
         }

@@ -1,7 +1,7 @@
 package dev.heddle.examples;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
-import static dev.heddle.graph.Use.write;
 
 import dev.heddle.Heddle;
 import dev.heddle.copy.Layout;
@@ -50,7 +50,7 @@ public final class ParallelGzip {
               .task("deflate", submitted)
               .run(
                   read(chunks.at(submitted % slots)),
-                  write(members.at(submitted % slots)).access(),
+                  overwrite(members.at(submitted % slots)).access(),
                   (chunk, member) -> member.set(deflate(chunk, member.get())));
         }
         out.write(buffer, 0, (int) graph.get(members.at(written % slots), staging));

@@ -55,8 +55,8 @@ public sealed interface Use<T> permits Declaration {
   /**
    * Like {@link #write}, for a body that sets every value before it reads it, which saves clearing
    * the segment. A body that trims its output need only fill the part that it keeps. Checking mode
-   * fails a task that leaves a value unwritten; otherwise that is unchecked, and the value is
-   * whatever the memory held.
+   * fails a task that leaves a value unwritten. Otherwise that is unchecked, and the value is left
+   * over from earlier data of the parcel's scope or of the task's graph.
    */
   static Use<MemorySegment> overwrite(Parcel<MemorySegment> parcel) {
     return Declaration.write(Objects.requireNonNull(parcel, "parcel"), Start.ANYTHING);
@@ -81,10 +81,12 @@ public sealed interface Use<T> permits Declaration {
    *
    * <p>Consecutive contributions with the same {@code merge} object are merged by a tree that only
    * their submission order decides, so the bits don't depend on the workers. That total is merged
-   * into the parcel's old contents, or becomes its contents if it has none.
+   * into the parcel's old contents, or becomes its contents if it was never written or has been
+   * freed.
    *
    * <p>A lambda that captures something, or a bound method reference, is a new object each time it
-   * is evaluated. Make it once, outside the loop, or each contribution is merged on its own.
+   * is evaluated. Such contributions are merged one by one in submission order, which gives the
+   * same bits everywhere too, but is slower.
    *
    * @param merge an associative function of an earlier and a later value. It may change its first
    *     argument and return it, which is what a merge of segments usually does.

@@ -27,13 +27,13 @@ final class Operands {
     }
   }
 
-  /** Declares the reads and one output, whose old contents are needed unless {@code fresh}. */
+  /** Declares the reads and one output, which the task fills if {@code fresh} and else updates. */
   static Operands withOutput(
       Task task, DataSpace<Integer, MemorySegment> space, int[] reads, int output, boolean fresh) {
     var operands = new Operands(task, space, reads);
     operands.output = output;
     operands.accesses.add(
-        task.use(fresh ? Use.write(space.at(output)) : Use.update(space.at(output))));
+        task.use(fresh ? Use.overwrite(space.at(output)) : Use.update(space.at(output))));
     return operands;
   }
 

@@ -1,7 +1,7 @@
 package dev.heddle.bench.device;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
-import static dev.heddle.graph.Use.write;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 
 import dev.heddle.Heddle;
@@ -96,7 +96,7 @@ final class StreamedStencil {
                     grid,
                     read(in, slab.grow(1)),
                     base,
-                    write(out.at(slab)),
+                    overwrite(out.at(slab)),
                     first,
                     side,
                     weight)

@@ -1,8 +1,8 @@
 package dev.heddle.bench.graph;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
 import static dev.heddle.graph.Use.update;
-import static dev.heddle.graph.Use.write;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.heddle.Heddle;
@@ -60,7 +60,7 @@ final class GrowthShapes {
     try (Graph graph = heddle.graph()) {
       var kept = numbers(graph, Cell.class).once();
       TaskSpace<Integer> fill = graph.taskSpace("fill", Integer.class);
-      fill.define((i, task) -> task.run(write(kept.at(Cell.onGrid(i))), n -> put(n, 1)));
+      fill.define((i, task) -> task.run(overwrite(kept.at(Cell.onGrid(i))), n -> put(n, 1)));
       fill.createAll(IntStream.range(0, parcels)::iterator);
       graph.await();
       long start = System.nanoTime();
@@ -81,11 +81,11 @@ final class GrowthShapes {
     heddle.run(
         graph -> {
           var shared = graph.parcel("shared", NUMBER);
-          graph.task("before").run(write(shared), n -> put(n, 1));
+          graph.task("before").run(overwrite(shared), n -> put(n, 1));
           for (int i = 0; i < readers; i++) {
             graph.task("read").run(read(shared), n -> seen.add(get(n)));
           }
-          graph.task("after").run(write(shared), n -> put(n, 0));
+          graph.task("after").run(overwrite(shared), n -> put(n, 0));
         });
     check(seen.sum(), readers);
     return readers;
@@ -102,7 +102,7 @@ final class GrowthShapes {
           graph
               .task("write")
               .then(() -> IntStream.range(0, readers).forEach(reading::create))
-              .run(write(shared), n -> put(n, 1));
+              .run(overwrite(shared), n -> put(n, 1));
         });
     check(seen.sum(), readers);
     return readers;
@@ -113,7 +113,7 @@ final class GrowthShapes {
     try (Graph graph = heddle.graph()) {
       var terms = numbers(graph, Integer.class);
       for (int i = 0; i < inputs; i++) {
-        graph.task("term").run(write(terms.at(i)), n -> put(n, 1));
+        graph.task("term").run(overwrite(terms.at(i)), n -> put(n, 1));
       }
       var total = graph.parcel("total", NUMBER);
       sum(graph.task("sum"), terms, inputs, total);
@@ -127,7 +127,7 @@ final class GrowthShapes {
     try (Graph graph = heddle.graph()) {
       var terms = numbers(graph, Integer.class).once(_ -> 1);
       TaskSpace<Integer> term = graph.taskSpace("term", Integer.class);
-      term.define((i, task) -> task.run(write(terms.at(i)), n -> put(n, 1)));
+      term.define((i, task) -> task.run(overwrite(terms.at(i)), n -> put(n, 1)));
       TaskSpace<Integer> sum = graph.taskSpace("sum", Integer.class);
       sum.define((_, task) -> sum(task, terms, inputs, terms.at(inputs)));
       sum.create(0);
@@ -141,7 +141,7 @@ final class GrowthShapes {
   private static void sum(
       Task task, DataSpace<Integer, MemorySegment> terms, int count, Parcel<MemorySegment> total) {
     var inputs = IntStream.range(0, count).mapToObj(i -> task.use(read(terms.at(i)))).toList();
-    task.run(write(total), n -> put(n, inputs.stream().mapToLong(in -> get(in.get())).sum()));
+    task.run(overwrite(total), n -> put(n, inputs.stream().mapToLong(in -> get(in.get())).sum()));
   }
 
   private static <K> DataSpace<K, MemorySegment> numbers(Graph graph, Class<K> keyType) {

@@ -1,7 +1,7 @@
 package dev.heddle.bench.graph;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
-import static dev.heddle.graph.Use.write;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -67,7 +67,7 @@ final class HeddleDrivers {
     for (int from : columns) {
       inputs.add(task.use(read(previous.get(from))));
     }
-    Access<MemorySegment> out = task.use(write(output));
+    Access<MemorySegment> out = task.use(overwrite(output));
     task.run(() -> body(trial.get(), step, column, inputs, out.get()));
   }
 
@@ -85,7 +85,7 @@ final class HeddleDrivers {
           for (int from : columns) {
             inputs.add(task.use(read(outputs.at(new Cell(cell.step() - 1, from)))));
           }
-          Access<MemorySegment> out = task.use(write(outputs.at(cell)));
+          Access<MemorySegment> out = task.use(overwrite(outputs.at(cell)));
           task.then(() -> createReaders(tasks, pattern, cell))
               .run(() -> body(trial, cell.step(), cell.column(), inputs, out.get()));
         });

@@ -1,7 +1,7 @@
 package dev.heddle.examples.imaging;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
-import static dev.heddle.graph.Use.write;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 
 import dev.heddle.copy.Box;
@@ -62,7 +62,7 @@ record Convolution(
     Task task = graph.task("blur along " + "zyx".charAt(axis), tile);
     var in = task.use(read(from, tile.growAlong(axis, radius)));
     var bell = task.use(read(weights));
-    var out = task.use(write(to.at(tile)));
+    var out = task.use(overwrite(to.at(tile)));
     Rows r = Rows.along(axis, tile, in.layout().bounds());
     Grid grid = Grid.covering(tile.volume(), 256);
     task.kernel(CONVOLVE, grid, in, bell, out, radius, r.blocks, r.own, r.held, r.first, r.width)

@@ -1,8 +1,8 @@
 package dev.heddle.examples.imaging;
 
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
 import static dev.heddle.graph.Use.update;
-import static dev.heddle.graph.Use.write;
 
 import dev.heddle.Heddle;
 import dev.heddle.cluster.Owners;
@@ -74,7 +74,7 @@ final class StackFilter {
         graph
             .task("load", index)
             .blocking()
-            .run(write(planes.at(plane)), voxels -> in.read(index, voxels));
+            .run(overwrite(planes.at(plane)), voxels -> in.read(index, voxels));
       }
       for (Convolution pass : passes) {
         pass.to().boxes(slab).forEach(tile -> pass.submit(graph, tile));

@@ -4,6 +4,7 @@ import static dev.heddle.cli.selftest.Check.require;
 import static dev.heddle.cli.selftest.DeviceChecks.ADD;
 import static dev.heddle.cli.selftest.DeviceChecks.GRID;
 import static dev.heddle.cli.selftest.DeviceChecks.requireInts;
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
 import static dev.heddle.graph.Use.update;
 import static dev.heddle.graph.Use.write;
@@ -151,7 +152,7 @@ final class ClusterChecks {
         .task("count")
         .at(Place.rank(ranks - 1))
         .run(
-            write(numbers),
+            overwrite(numbers),
             out -> IntStream.range(0, LARGE_INTS).forEach(i -> out.setAtIndex(JAVA_INT, i, i)));
     graph.task("change").at(Place.rank(0)).run(update(numbers), all -> all.set(JAVA_INT, 0, -1));
     int[] expected = IntStream.range(0, LARGE_INTS).toArray();

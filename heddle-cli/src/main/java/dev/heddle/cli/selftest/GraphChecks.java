@@ -1,6 +1,7 @@
 package dev.heddle.cli.selftest;
 
 import static dev.heddle.cli.selftest.Check.require;
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
 import static dev.heddle.graph.Use.reduce;
 import static dev.heddle.graph.Use.update;
@@ -110,7 +111,7 @@ final class GraphChecks {
             task.then(() -> count.create(new Cell(cell.row + 1, cell.column)));
           }
           task.run(
-              write(paths.at(cell)),
+              overwrite(paths.at(cell)),
               out -> {
                 long sum = before.stream().mapToLong(in -> load(in.get())).sum();
                 out.set(JAVA_LONG, 0, Math.max(1, sum));

@@ -4,6 +4,7 @@ import static dev.heddle.cli.selftest.Check.require;
 import static dev.heddle.cli.selftest.DeviceChecks.ADD;
 import static dev.heddle.cli.selftest.DeviceChecks.GRID;
 import static dev.heddle.cli.selftest.DeviceChecks.requireInts;
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
 import static dev.heddle.graph.Use.take;
 import static dev.heddle.graph.Use.update;
@@ -156,7 +157,7 @@ final class KernelChecks {
       expected[i] = x * 10_000 + y * 100 + z;
     }
     Parcel<MemorySegment> out = graph.parcel("places", Layout.ints(expected.length));
-    task.kernel(MIRROR, Grid.blocks(3, 2, 2).threads(8, 4, 2), write(out)).run();
+    task.kernel(MIRROR, Grid.blocks(3, 2, 2).threads(8, 4, 2), overwrite(out)).run();
     requireInts("indices through shared memory", graph.get(out), expected);
   }
 

@@ -143,7 +143,7 @@ final class MemoryChecks {
               .task("fill", key)
               .at(Place.node(key.writer()))
               .run(
-                  Use.write(parcels.at(key)),
+                  Use.overwrite(parcels.at(key)),
                   data -> found.put(key, Residency.of(data.fill((byte) 1))));
         }
       }

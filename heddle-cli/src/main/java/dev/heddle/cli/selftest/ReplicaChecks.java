@@ -4,9 +4,9 @@ import static dev.heddle.cli.selftest.Check.require;
 import static dev.heddle.cli.selftest.DeviceChecks.ADD;
 import static dev.heddle.cli.selftest.DeviceChecks.GRID;
 import static dev.heddle.cli.selftest.DeviceChecks.requireInts;
+import static dev.heddle.graph.Use.overwrite;
 import static dev.heddle.graph.Use.read;
 import static dev.heddle.graph.Use.update;
-import static dev.heddle.graph.Use.write;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import dev.heddle.Heddle;
@@ -179,7 +179,7 @@ final class ReplicaChecks {
     Access<MemorySegment> in = task.use(use);
     long count = in.layout().byteSize() / Integer.BYTES;
     Parcel<MemorySegment> seen = graph.parcel("seen", Layout.ints(count));
-    task.kernel(COPY, GRID, in, write(seen), count).run();
+    task.kernel(COPY, GRID, in, overwrite(seen), count).run();
     return graph.get(seen);
   }
 
