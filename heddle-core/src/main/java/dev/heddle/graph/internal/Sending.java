@@ -1,7 +1,9 @@
 package dev.heddle.graph.internal;
 
+import dev.heddle.data.internal.DenseSlot;
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.ObjectSlot;
+import dev.heddle.data.internal.Slot;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.function.Function;
@@ -20,12 +22,23 @@ final class Sending<T> extends Binding<Void> {
   private final Function<@Nullable RemoteFailure, Notes.Note> note;
   private boolean sent;
 
+  /**
+   * The size of the copy that goes in place of wrapped memory, or {@link Slot#NO_BUFFER}. A
+   * transport works on a bare address, and would not notice that the user's arena has closed.
+   */
+  private final long copiedBytes;
+
   private Sending(
       Binding<T> source, int target, Function<@Nullable RemoteFailure, Notes.Note> note) {
     super(source.task);
     this.source = source;
     this.target = target;
     this.note = note;
+    copiedBytes =
+        source.slot() instanceof DenseSlot slot && slot.isWrapped()
+            ? slot.layout().byteSize()
+            : Slot.NO_BUFFER;
+    task.mayNeed(copiedBytes);
   }
 
   /** Starts describing a task that sends something. */
@@ -51,6 +64,11 @@ final class Sending<T> extends Binding<Void> {
   }
 
   @Override
+  long bytesNeeded() {
+    return copiedBytes;
+  }
+
+  @Override
   void open() {
     Exchange exchange = task.graph.exchange();
     T contents = source.value;
@@ -61,6 +79,9 @@ final class Sending<T> extends Binding<Void> {
       payload = MemorySegment.ofArray(encode(exchange.cluster, slot, contents));
     } else {
       payload = (MemorySegment) contents;
+      if (buffer != null) {
+        payload = buffer.prefix(payload.byteSize()).copyFrom(payload);
+      }
     }
     Notes.Note news = note.apply(null);
     task.noteSend(target, news, payload.byteSize());
