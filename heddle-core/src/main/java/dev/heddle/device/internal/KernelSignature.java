@@ -1,6 +1,7 @@
 package dev.heddle.device.internal;
 
 import dev.heddle.copy.Layout;
+import dev.heddle.copy.internal.ElementType;
 import dev.heddle.device.DeviceMemory;
 import dev.heddle.device.Kernel;
 import java.util.BitSet;
@@ -132,12 +133,12 @@ public final class KernelSignature {
   }
 
   private void checkElements(int index, @Nullable Layout layout) {
-    Pointee element = parameters.get(index).element();
-    if (element != null && layout != null && !element.fits(layout.fields())) {
+    ElementType element = parameters.get(index).element();
+    if (element != null && layout != null && !Pointees.fits(element, layout.fields())) {
       throw refusal(
           index,
           "points to %s, but the data given for it holds %s"
-              .formatted(element, Pointee.namesOf(layout.fields())));
+              .formatted(element, Pointees.namesOf(layout.fields())));
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.heddle.device.internal;
 
+import dev.heddle.copy.internal.ElementType;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
@@ -12,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param declaration as the source has it
  * @param element what it points to, or null if any data will do
  */
-record Parameter(String declaration, Type type, @Nullable Pointee element) {
+record Parameter(String declaration, Type type, @Nullable ElementType element) {
   /** What a parameter takes. */
   enum Type {
     CONST_POINTER,
@@ -50,7 +51,7 @@ record Parameter(String declaration, Type type, @Nullable Pointee element) {
     List<String> words = tokens.stream().map(Token::text).toList();
     int star = words.contains("*") ? words.indexOf("*") : words.indexOf("[");
     Type type;
-    Pointee element = null;
+    ElementType element = null;
     if (star < 0) {
       type = words.contains("&") ? null : valueType(words);
     } else if (words.lastIndexOf("*") > star || words.stream().anyMatch(BLOCK_SHARED::contains)) {
@@ -59,7 +60,7 @@ record Parameter(String declaration, Type type, @Nullable Pointee element) {
       boolean readOnly = words.subList(0, star).stream().anyMatch(READ_ONLY::contains);
       type = readOnly ? Type.CONST_POINTER : Type.POINTER;
       // A bracket follows the parameter's name.
-      element = Pointee.of(words.subList(0, words.contains("*") ? star : Math.max(0, star - 1)));
+      element = Pointees.of(words.subList(0, words.contains("*") ? star : Math.max(0, star - 1)));
     }
     return type == null ? null : new Parameter(Token.join(tokens), type, element);
   }

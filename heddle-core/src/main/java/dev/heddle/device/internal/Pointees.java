@@ -1,38 +1,35 @@
 package dev.heddle.device.internal;
 
-import dev.heddle.copy.Field;
+import static dev.heddle.copy.internal.ElementType.ADDRESS;
+import static dev.heddle.copy.internal.ElementType.BYTE;
+import static dev.heddle.copy.internal.ElementType.CHAR;
+import static dev.heddle.copy.internal.ElementType.DOUBLE;
+import static dev.heddle.copy.internal.ElementType.FLOAT;
+import static dev.heddle.copy.internal.ElementType.INT;
+import static dev.heddle.copy.internal.ElementType.LONG;
+import static dev.heddle.copy.internal.ElementType.OPAQUE;
+import static dev.heddle.copy.internal.ElementType.SHORT;
+
 import dev.heddle.copy.Fields;
+import dev.heddle.copy.internal.ElementType;
 import java.lang.foreign.MemoryLayout;
-import java.lang.foreign.ValueLayout;
-import java.nio.ByteOrder;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** What a kernel's pointer points to, whatever its sign, and however many make up a vector. */
-enum Pointee {
-  SHORT(Short.BYTES),
-  INT(Integer.BYTES),
-  LONG(Long.BYTES),
-  FLOAT(Float.BYTES),
-  DOUBLE(Double.BYTES);
-
+/** What a kernel's pointers point to, whatever the sign, and however many make up a vector. */
+final class Pointees {
   private static final Pattern QUALIFIER =
       Pattern.compile("const|volatile|GLOBAL|CONSTANT|SYMMETRIC|(__)?(global|constant)|std|:|\\(");
   private static final Pattern VECTOR_WIDTH = Pattern.compile("(?<=[a-z])\\d+(_\\d+a)?$");
 
-  private final int bytes;
-
-  Pointee(int bytes) {
-    this.bytes = bytes;
-  }
+  private Pointees() {}
 
   /** Returns the type that these words of C spell, or null for bytes and for any other type. */
-  static @Nullable Pointee of(List<String> words) {
-    Set<Pointee> named = new LinkedHashSet<>();
+  static @Nullable ElementType of(List<String> words) {
+    Set<ElementType> named = new LinkedHashSet<>();
     for (String word : words) {
       switch (VECTOR_WIDTH.matcher(word).replaceFirst("")) {
         case "short", "ushort", "int16_t", "uint16_t" -> named.add(SHORT);
@@ -56,47 +53,27 @@ enum Pointee {
   }
 
   /**
-   * Returns whether a pointer of this type may point to data with these fields. One of several
+   * Returns whether a pointer to this type may point to data with these fields. One of several
    * fields is enough, since a kernel reaches the others by a cast.
    */
-  boolean fits(Fields fields) {
+  static boolean fits(ElementType pointee, Fields fields) {
     boolean onlyBytes = true;
     for (int i = 0; i < fields.size(); i++) {
-      if (!(fields.get(i).type() instanceof ValueLayout value) || is(value)) {
+      MemoryLayout type = fields.get(i).type();
+      ElementType held = ElementType.of(type);
+      ElementType inC = held == CHAR ? SHORT : held == ADDRESS ? LONG : held;
+      if (held == OPAQUE || (inC == pointee && !ElementType.isSwapped(type))) {
         return true;
       }
-      onlyBytes &= value.carrier() == byte.class;
+      onlyBytes &= held == BYTE;
     }
     return onlyBytes;
-  }
-
-  private boolean is(ValueLayout value) {
-    boolean real = value.carrier() == float.class || value.carrier() == double.class;
-    return value.byteSize() == bytes
-        && real == (this == FLOAT || this == DOUBLE)
-        && value.order() == ByteOrder.nativeOrder();
   }
 
   /** Names the types of some fields, for an error. */
   static String namesOf(Fields fields) {
     Set<String> names = new LinkedHashSet<>();
-    for (Field field : fields) {
-      names.add(nameOf(field.type()));
-    }
+    fields.forEach(field -> names.add(ElementType.describe(field.type())));
     return String.join(" and ", names);
-  }
-
-  private static String nameOf(MemoryLayout type) {
-    if (!(type instanceof ValueLayout value)) {
-      return type.toString();
-    }
-    String order = value.order() == ByteOrder.BIG_ENDIAN ? "big-endian " : "little-endian ";
-    return (value.order() == ByteOrder.nativeOrder() ? "" : order)
-        + value.carrier().getSimpleName();
-  }
-
-  @Override
-  public String toString() {
-    return name().toLowerCase(Locale.ROOT);
   }
 }
