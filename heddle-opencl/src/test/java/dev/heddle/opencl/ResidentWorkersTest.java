@@ -66,9 +66,9 @@ class ResidentWorkersTest {
       for (int begun = 0; begun < 9; sum += 1 + 1000L * begun) {
         var sequel = new Sequel();
         for (int i = 0; i < 12; i++) {
-          sequel.add(ADD, i == 9 ? Grid.of(2, 1) : ONE, new Object[] {x, 1000L});
+          sequel.add(ADD, i == 9 ? Grid.of(2, 1) : ONE, new Object[] {x, 1000L}, List.of());
         }
-        await(rig.device.runResident(ADD, ONE, new Object[] {x, 1L}, sequel));
+        await(rig.device.runResident(ADD, ONE, new Object[] {x, 1L}, List.of(), sequel));
         begun = sequel.begun();
       }
       assertThat(rig.longs(x)).containsExactly(sum, 0);

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * host's copy is stale, at least one replica is whole.
  */
 final class Copies {
+  final Store scope;
   final HostRegion host;
   final Transfer upload;
   final Transfer download;
@@ -24,6 +25,7 @@ final class Copies {
   @Nullable AsyncValue<@Nullable Void> writeBack;
 
   Copies(NativeSlot slot, int devices) {
+    scope = slot.scope();
     host = slot.hostRegion();
     upload = Transfer.of(slot.planToDevice());
     download = Transfer.of(slot.planToHost());

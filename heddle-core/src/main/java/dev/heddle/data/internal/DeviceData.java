@@ -111,7 +111,7 @@ public final class DeviceData {
     }
   }
 
-  /** Gives the buffers of a granted reservation their starting contents. */
+  /** Brings the parcels of a granted reservation to its device, and readies it for packing. */
   public AsyncValue<?> fill(Reservation reservation) {
     DeviceContext context = shelves.get(reservation.device()).context;
     List<AsyncValue<?>> fills = new ArrayList<>();
@@ -122,8 +122,8 @@ public final class DeviceData {
             switch (need.kind) {
               case READ, UPDATE ->
                   fills.add(fill(Objects.requireNonNull(need.replica), afterwards));
-              case UPDATE_ZEROS, ZEROS -> fills.add(later(() -> context.zero(buffer), afterwards));
-              case WRITE, SCRATCH -> {}
+              case PARTLY_PACKED -> fills.add(later(() -> context.zero(buffer), afterwards));
+              case ZEROS, ANYTHING, PACKED -> {}
             }
           }
         });
@@ -136,11 +136,21 @@ public final class DeviceData {
       Copies copies = replica.of;
       filled =
           copies.hostIsCurrent
-              ? later(() -> devices.copy(copies.upload, copies.host, replica.buffer), afterwards)
+              ? later(() -> fillFromHost(replica), afterwards)
               : copyFrom(copies.whole(-1), wholeCopy(replica.buffer), replica.buffer, afterwards);
       replica.filled = filled;
     }
     return filled;
+  }
+
+  private AsyncValue<@Nullable Void> fillFromHost(Replica replica) {
+    Copies copies = replica.of;
+    // A tile of wrapped memory is copied point by point, which leaves out its records' padding.
+    boolean padded = copies.upload.loop().bytes() < replica.buffer.byteSize();
+    AsyncValue<@Nullable Void> cleared =
+        padded ? shelves.get(replica.device).context.zero(replica.buffer) : DONE;
+    return cleared.<@Nullable Void>flatMap(
+        _ -> devices.copy(copies.upload, copies.host, replica.buffer));
   }
 
   private static Transfer wholeCopy(DeviceBuffer buffer) {

@@ -49,6 +49,8 @@ final class DeviceShelf {
   /** The replicas without a pin, least recently used first. */
   private final Set<Replica> unpinned = new LinkedHashSet<>();
 
+  private final Leftovers leftovers = new Leftovers();
+
   DeviceShelf(DeviceData data, DeviceContext context, int index) {
     this.data = data;
     this.context = context;
@@ -116,6 +118,9 @@ final class DeviceShelf {
       replica.of.replicas[index] = null;
     }
     if (unpinned.remove(replica)) {
+      if (replica.isWhole()) {
+        leftovers.add(replica.buffer, replica.of.scope);
+      }
       context.release(replica.buffer);
     }
   }
@@ -165,7 +170,7 @@ final class DeviceShelf {
     }
     reservation.needs().forEach(this::pinExisting);
     for (Need need : reservation.needs()) {
-      while (!allocate(need)) {
+      while (!allocate(need, reservation.owner())) {
         if (evict(need.bytes, afterwards)) {
           continue;
         } else if (isBusy()) {
@@ -194,11 +199,12 @@ final class DeviceShelf {
         pin(replica);
         need.replica = replica;
         need.buffer = replica.buffer;
+        need.recycled = replica.isWhole();
       }
     }
   }
 
-  private boolean allocate(Need need) {
+  private boolean allocate(Need need, Store owner) {
     // An earlier need of the same task may have made the replica.
     pinExisting(need);
     if (need.buffer == null) {
@@ -210,6 +216,8 @@ final class DeviceShelf {
       } else {
         need.buffer = buffer;
       }
+      need.recycled =
+          buffer != null && leftovers.take(buffer, need.slot == null ? owner : need.slot.scope());
     }
     return need.buffer != null;
   }

@@ -6,15 +6,21 @@ import org.jspecify.annotations.Nullable;
 
 /** One buffer that a task needs on a device. */
 public final class Need {
-  /** What the buffer must hold at the start, and whether it is the parcel's contents at the end. */
+  /**
+   * What the buffer must hold at the start. Unless it is read, a parcel's is its contents at the
+   * end.
+   */
   public enum Kind {
     READ,
-    WRITE,
     UPDATE,
-    /** An update of a parcel that has never been written. */
-    UPDATE_ZEROS,
-    SCRATCH,
-    ZEROS
+    /** It is cleared as the task's work begins, which is after the gathers have read it. */
+    ZEROS,
+    /** Any bytes will do that are not another graph's. */
+    ANYTHING,
+    /** The task copies into all of it before its work begins. */
+    PACKED,
+    /** Likewise, but into a part, and the rest is zeros. */
+    PARTLY_PACKED
   }
 
   final Kind kind;
@@ -24,6 +30,9 @@ public final class Need {
   // Set under the DeviceData's monitor, before the reservation is granted.
   Copies.@Nullable Replica replica;
   @Nullable DeviceBuffer buffer;
+
+  /** Whether all that the buffer holds is data of its parcel's own scope. */
+  boolean recycled;
 
   private boolean written;
 
@@ -48,6 +57,11 @@ public final class Need {
   /** Makes the buffer the parcel's contents at the end, although it was reserved for reading. */
   public void willBeWritten() {
     written = true;
+  }
+
+  /** Returns whether the granted buffer must be cleared before the task's work. */
+  public boolean isToBeCleared() {
+    return kind == Kind.ZEROS || (kind == Kind.ANYTHING && !recycled);
   }
 
   boolean writes() {

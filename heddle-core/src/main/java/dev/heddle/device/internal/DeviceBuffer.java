@@ -47,6 +47,11 @@ public final class DeviceBuffer implements Region, DeviceMemory {
     return pointer.byteSize();
   }
 
+  /** Returns where it starts in its device's pool. */
+  public long offset() {
+    return pointer.offset();
+  }
+
   Pointer pointer() {
     return pointer;
   }

@@ -6,6 +6,7 @@ import dev.heddle.device.DeviceStream;
 import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
 import dev.heddle.queue.AsyncValue;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +16,9 @@ import org.jspecify.annotations.Nullable;
  * well or not, only once the device no longer uses its buffers. Its callbacks run on whichever
  * thread notices the end, which need not be a worker. A kernel's value is the nanoseconds that the
  * work itself took. Arguments are {@link DeviceBuffer}s and boxed numbers.
+ *
+ * <p>The {@code cleared} buffers of a piece of work are set to zeros as it begins, where possible
+ * without a round trip to the host, and not at all if it never begins.
  */
 public interface DeviceContext {
   /** Host code that enqueues work. */
@@ -55,7 +59,11 @@ public interface DeviceContext {
 
   void release(DeviceBuffer buffer);
 
-  AsyncValue<@Nullable Void> zero(DeviceBuffer buffer);
+  default AsyncValue<@Nullable Void> zero(DeviceBuffer buffer) {
+    return zero(List.of(buffer));
+  }
+
+  AsyncValue<@Nullable Void> zero(List<DeviceBuffer> buffers);
 
   /** Returns whether the kernel is portable or in a language of this device's. */
   boolean supports(Kernel kernel);
@@ -70,17 +78,26 @@ public interface DeviceContext {
   /** Returns whether {@link #runResident} expects to do without a launch. */
   boolean willRunResident(Kernel kernel);
 
-  AsyncValue<Long> launch(Kernel kernel, Grid grid, Object[] arguments);
+  default AsyncValue<Long> launch(Kernel kernel, Grid grid, Object[] arguments) {
+    return launch(kernel, grid, arguments, List.of());
+  }
 
-  AsyncValue<Long> launch(StreamBody body);
+  AsyncValue<Long> launch(Kernel kernel, Grid grid, Object[] arguments, List<DeviceBuffer> cleared);
+
+  default AsyncValue<Long> launch(StreamBody body) {
+    return launch(body, List.of());
+  }
+
+  AsyncValue<Long> launch(StreamBody body, List<DeviceBuffer> cleared);
 
   /** Runs a kernel on a resident worker, or as a launch where it must, and then says so once. */
   default AsyncValue<Long> runResident(Kernel kernel, Grid grid, Object[] arguments) {
-    return runResident(kernel, grid, arguments, new Sequel());
+    return runResident(kernel, grid, arguments, List.of(), new Sequel());
   }
 
   /** Likewise, with calls that may follow. The time in the value is the mean of all that ran. */
-  AsyncValue<Long> runResident(Kernel kernel, Grid grid, Object[] arguments, Sequel sequel);
+  AsyncValue<Long> runResident(
+      Kernel kernel, Grid grid, Object[] arguments, List<DeviceBuffer> cleared, Sequel sequel);
 
   /** Returns the most threads that a block of the kernel can have in a collective launch. */
   AsyncValue<Integer> maxThreads(Kernel kernel);

@@ -15,9 +15,9 @@ import java.lang.invoke.VarHandle;
  *   line 0             stop                           host writes
  *   line 1 + block     done, gone                     that block writes
  *   then, per worker, a ring of slots of 8-byte words host writes
- *     word 0           ticket, kernel * 65536 + words in use
+ *     word 0           ticket, kernel * 65536 + buffers to clear * 256 + words up to them
  *     words 1 to 3     blocks x, y, z; threads x, y, z
- *     words 4 to 31    arguments
+ *     words 4 to 31    arguments; then the address and the words of each buffer to clear
  * </pre>
  *
  * <p>While the kernel runs every word has one writer, so neither side needs a read-modify-write,
@@ -86,18 +86,32 @@ final class Mailboxes {
     INT.setRelease(memory, 0L, 1);
   }
 
+  static boolean fitsSlot(Sequel.Call call) {
+    return call.arguments.length + 2 * call.cleared.size() <= MAX_ARGUMENTS;
+  }
+
   /** Posts a worker's task into a free slot. The arguments have their parameters' exact types. */
-  void post(int worker, int ticket, int kernel, Grid grid, Object[] arguments) {
+  void post(int worker, int ticket, Sequel.Call call) {
+    Grid grid = call.grid;
+    Object[] arguments = call.arguments;
+    int words = HEADER_WORDS + arguments.length;
     long slot =
         reportOf(blocks) + ((long) worker * SLOTS + ((ticket - 1) & (SLOTS - 1))) * SLOT_BYTES;
     // From the far end, so that the line which the device is polling changes hands only once.
+    for (int i = call.cleared.size() - 1; i >= 0; i--) {
+      DeviceBuffer buffer = call.cleared.get(i);
+      long at = slot + (words + 2L * i) * Long.BYTES;
+      // The pool gives out whole words.
+      memory.set(JAVA_LONG, at + Long.BYTES, Math.ceilDiv(buffer.byteSize(), Long.BYTES));
+      memory.set(JAVA_LONG, at, buffer.address());
+    }
     for (int i = arguments.length - 1; i >= 0; i--) {
       memory.set(JAVA_LONG, slot + (long) (HEADER_WORDS + i) * Long.BYTES, bits(arguments[i]));
     }
     memory.set(JAVA_LONG, slot + 24, pair(grid.threadsY(), grid.threadsZ()));
     memory.set(JAVA_LONG, slot + 16, pair(grid.blocksZ(), grid.threadsX()));
     memory.set(JAVA_LONG, slot + 8, pair(grid.blocksX(), grid.blocksY()));
-    memory.set(JAVA_INT, slot + 4, (kernel << 16) | (HEADER_WORDS + arguments.length));
+    memory.set(JAVA_INT, slot + 4, (call.id << 16) | (call.cleared.size() << 8) | words);
     INT.setRelease(memory, slot, ticket);
   }
 

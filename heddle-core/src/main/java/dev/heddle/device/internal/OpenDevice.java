@@ -157,12 +157,20 @@ final class OpenDevice implements DeviceContext {
   }
 
   @Override
-  public AsyncValue<@Nullable Void> zero(DeviceBuffer buffer) {
-    if (buffer.byteSize() == 0) {
+  public AsyncValue<@Nullable Void> zero(List<DeviceBuffer> buffers) {
+    if (buffers.isEmpty()) {
       return AsyncValue.<@Nullable Void>of(null);
     }
-    Streams.Commands fill = queue -> queue.zero(buffer.pointer(), buffer.byteSize());
+    Streams.Commands fill = queue -> clear(queue, buffers);
     return submit(Streams.Kind.WITHIN, "clearing of a buffer", fill).<@Nullable Void>map(_ -> null);
+  }
+
+  private static void clear(Queue queue, List<DeviceBuffer> buffers) {
+    for (DeviceBuffer buffer : buffers) {
+      if (buffer.byteSize() > 0) {
+        queue.zero(buffer.pointer(), buffer.byteSize());
+      }
+    }
   }
 
   @Override
@@ -185,7 +193,8 @@ final class OpenDevice implements DeviceContext {
   }
 
   @Override
-  public AsyncValue<Long> launch(Kernel kernel, Grid grid, Object[] arguments) {
+  public AsyncValue<Long> launch(
+      Kernel kernel, Grid grid, Object[] arguments, List<DeviceBuffer> cleared) {
     Object[] exact;
     try {
       exact = accept(kernel, grid, arguments);
@@ -193,14 +202,18 @@ final class OpenDevice implements DeviceContext {
       return AsyncValue.failed(refused);
     }
     AsyncValue<Function> function = programs.get((KernelDefinition) kernel);
-    Streams.Commands commands = queue -> enqueue(queue, kernel, function.resultNow(), grid, exact);
+    Streams.Commands commands =
+        queue -> {
+          clear(queue, cleared);
+          enqueue(queue, kernel, function.resultNow(), grid, exact);
+        };
     return function.isDone() && function.failure().isEmpty()
         ? submit(Streams.Kind.KERNELS, kernel, commands)
         : function.flatMap(_ -> submit(Streams.Kind.KERNELS, kernel, commands));
   }
 
   @Override
-  public AsyncValue<Long> launch(StreamBody body) {
+  public AsyncValue<Long> launch(StreamBody body, List<DeviceBuffer> cleared) {
     // Never inline: a body may wait for the compiler, which would hold up whatever the caller has
     // yet to do, such as announcing the pause that the compiled kernel's loading waits for.
     AsyncValue<Boolean> turn = AsyncValue.pending();
@@ -210,7 +223,10 @@ final class OpenDevice implements DeviceContext {
                 submit(
                     Streams.Kind.KERNELS,
                     "work of a launch task",
-                    queue -> BodyStream.run(this, queue, body)));
+                    queue -> {
+                      clear(queue, cleared);
+                      BodyStream.run(this, queue, body);
+                    }));
     try {
       site.pool().submitToWorker(_ -> turn.complete(true), site.worker());
     } catch (RuntimeException refused) {
@@ -268,10 +284,13 @@ final class OpenDevice implements DeviceContext {
   }
 
   @Override
-  public AsyncValue<Long> runResident(Kernel kernel, Grid grid, Object[] arguments, Sequel sequel) {
+  public AsyncValue<Long> runResident(
+      Kernel kernel, Grid grid, Object[] arguments, List<DeviceBuffer> cleared, Sequel sequel) {
     ResidentTask task;
     try {
-      task = new ResidentTask(new Call(kernel, grid, accept(kernel, grid, arguments)), sequel);
+      task =
+          new ResidentTask(
+              new Call(kernel, grid, accept(kernel, grid, arguments), cleared), sequel);
     } catch (RuntimeException refused) {
       return AsyncValue.failed(refused);
     }
@@ -279,7 +298,7 @@ final class OpenDevice implements DeviceContext {
       launchInstead(task, "Resident tasks", "it has no fine-grained shared memory");
       return task.done;
     }
-    prepare(sequel.calls, residentProgram);
+    prepare(sequel.calls, residentProgram, residents);
     AsyncValue<Integer> id = residentProgram.idOf(task.first.kernel);
     if (id.isDone()) {
       post(task, id, residents);
@@ -290,13 +309,13 @@ final class OpenDevice implements DeviceContext {
   }
 
   /** Readies the calls of a sequel, and cuts it off at one that needs more than a free slot. */
-  private void prepare(List<Call> calls, ResidentProgram program) {
+  private void prepare(List<Call> calls, ResidentProgram program, Residents workers) {
     int ready = 0;
     try {
       for (; ready < calls.size(); ready++) {
         Call call = calls.get(ready);
         call.id = program.knownIdOf(call.kernel);
-        if (call.id < 0) {
+        if (call.id < 0 || !workers.canClearFor(call)) {
           break;
         }
         call.arguments = accept(call.kernel, call.grid, call.arguments);
@@ -315,11 +334,27 @@ final class OpenDevice implements DeviceContext {
       launchInstead(task, "Tasks of " + task.first.kernel, String.valueOf(obstacle.getMessage()));
     } else if (to.isTooWide(task)) {
       launchTooWide(task);
+    } else if (!to.canClearFor(task.first)) {
+      clearAndPost(task, id, to);
     } else {
       task.first.id = id.resultNow();
       residentRuns.increment();
       to.submit(task);
     }
+  }
+
+  private void clearAndPost(ResidentTask task, AsyncValue<Integer> id, Residents to) {
+    List<DeviceBuffer> buffers = task.first.cleared;
+    task.first.cleared = List.of();
+    zero(buffers)
+        .whenDone(
+            (_, failure) -> {
+              if (failure == null) {
+                post(task, id, to);
+              } else {
+                task.done.fail(failure);
+              }
+            });
   }
 
   /** Launches a queued task that the persistent kernel, since replaced, has no room for. */
@@ -335,7 +370,7 @@ final class OpenDevice implements DeviceContext {
   }
 
   private void launchInstead(ResidentTask task, String subject, String reason) {
-    launch(task.first.kernel, task.first.grid, task.first.arguments)
+    launch(task.first.kernel, task.first.grid, task.first.arguments, task.first.cleared)
         .whenDone(
             (nanos, failure) -> {
               // A kernel that does not work at all has its own error, and needs no notice.

@@ -77,7 +77,7 @@ final class ResidentQueues {
   }
 
   private void post(Worker worker, ResidentTask task, Call call) {
-    mailboxes.post(worker.index, ++worker.lastTicket, call.id, call.grid, call.arguments);
+    mailboxes.post(worker.index, ++worker.lastTicket, call);
     worker.tasks.add(task);
     posted++;
   }

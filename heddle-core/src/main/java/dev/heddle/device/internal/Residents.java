@@ -64,6 +64,9 @@ final class Residents implements ProgressSource {
 
   private static final int UNITS_PER_SPARE = 16;
 
+  /** Beyond this, the whole device clears faster than one block, despite the round trip. */
+  private static final long MOST_CLEARED_BYTES = 1 << 20;
+
   private final Site site;
   private final Streams streams;
   private final int blocks;
@@ -142,6 +145,21 @@ final class Residents implements ProgressSource {
 
   boolean isTooWide(ResidentTask task) {
     return task.first.kernel.isCooperative() && task.first.grid.threadsPerBlock() > maxThreads;
+  }
+
+  /**
+   * Tells whether the worker that makes a call can clear its buffers too. One of several blocks
+   * cannot, since they don't wait for each other.
+   */
+  boolean canClearFor(Sequel.Call call) {
+    if (call.cleared.isEmpty()) {
+      return true;
+    }
+    long bytes = 0;
+    for (DeviceBuffer buffer : call.cleared) {
+      bytes += buffer.byteSize();
+    }
+    return workers == blocks && bytes <= MOST_CLEARED_BYTES && Mailboxes.fitsSlot(call);
   }
 
   /** Queues a task whose kernel is in the persistent kernel. */

@@ -18,15 +18,18 @@ public final class Sequel {
     final KernelDefinition kernel;
     final Grid grid;
 
-    // Set before it is queued: the arguments with their parameters' exact types, and the kernel's
-    // index in the persistent kernel.
+    // Set before it is queued: the arguments with their parameters' exact types, the buffers that
+    // are
+    // still to be cleared, and the kernel's index in the persistent kernel.
     Object[] arguments;
+    List<DeviceBuffer> cleared;
     int id;
 
-    Call(Kernel kernel, Grid grid, Object[] arguments) {
+    Call(Kernel kernel, Grid grid, Object[] arguments, List<DeviceBuffer> cleared) {
       this.kernel = (KernelDefinition) kernel;
       this.grid = grid;
       this.arguments = arguments;
+      this.cleared = cleared;
     }
 
     long threads() {
@@ -42,8 +45,8 @@ public final class Sequel {
   final List<Call> calls = new ArrayList<>();
   int begun;
 
-  public void add(Kernel kernel, Grid grid, Object[] arguments) {
-    calls.add(new Call(kernel, grid, arguments));
+  public void add(Kernel kernel, Grid grid, Object[] arguments, List<DeviceBuffer> cleared) {
+    calls.add(new Call(kernel, grid, arguments, cleared));
   }
 
   /** Returns how many of the calls were begun. They share the task's outcome. */

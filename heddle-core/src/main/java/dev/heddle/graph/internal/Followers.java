@@ -4,6 +4,8 @@ import dev.heddle.data.internal.DeviceData;
 import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Need;
 import dev.heddle.data.internal.Reservation;
+import dev.heddle.data.internal.Start;
+import dev.heddle.device.internal.DeviceBuffer;
 import dev.heddle.device.internal.Sequel;
 import dev.heddle.queue.AsyncValue;
 import java.util.ArrayList;
@@ -53,6 +55,7 @@ final class Followers {
 
   private boolean add(Offload next) {
     Object[] actual = next.arguments.clone();
+    List<DeviceBuffer> cleared = List.of();
     for (Binding<?> use = next.task.bindings; use != null; use = use.nextOfTask) {
       Need need = needOf((NativeSlot) Objects.requireNonNull(use.slot()));
       if (need == null) {
@@ -62,13 +65,17 @@ final class Followers {
         // If it doesn't get to run, the worst that comes of this is a needless write-back.
         need.willBeWritten();
       }
+      if (use.start() == Start.ZEROS) {
+        cleared = Staging.plus(cleared, need.buffer());
+      }
       for (int i = 0; i < actual.length; i++) {
         if (use.equals(actual[i])) {
           actual[i] = need.buffer();
         }
       }
     }
-    sequel.add(Objects.requireNonNull(next.kernel), Objects.requireNonNull(next.grid), actual);
+    sequel.add(
+        Objects.requireNonNull(next.kernel), Objects.requireNonNull(next.grid), actual, cleared);
     return tasks.add(next);
   }
 

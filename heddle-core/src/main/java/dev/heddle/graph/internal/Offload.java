@@ -6,13 +6,16 @@ import dev.heddle.data.internal.Need;
 import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Reservation;
 import dev.heddle.data.internal.Slot;
+import dev.heddle.data.internal.Start;
 import dev.heddle.device.DeviceMemory;
 import dev.heddle.device.DeviceStream;
 import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
+import dev.heddle.device.internal.DeviceBuffer;
 import dev.heddle.device.internal.DeviceContext;
 import dev.heddle.device.internal.KernelSignature;
 import dev.heddle.device.internal.KernelSignature.Marker;
+import dev.heddle.device.internal.Sequel;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.Use;
 import dev.heddle.machine.Place;
@@ -22,11 +25,13 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The device form of a task, and its run there: reserve, fill, pack the gathers, run, fetch the
- * contributions, release. Each step starts on the thread that ended the one before, and none waits.
+ * The device form of a task, and its run there: reserve, fill, pack the gathers and identities,
+ * clear and run, fetch the contributions, release. Each step starts on the thread that ended the
+ * one before, and none waits.
  */
 final class Offload {
   private static final int UNDECIDED = -2;
@@ -286,10 +291,7 @@ final class Offload {
       case PACK -> {
         step = Step.RUN;
         task.noteStart(Places.ANY);
-        DeviceContext context = data().devices().all().get(device);
-        yield task.body instanceof CheckedBody checks
-            ? CheckedLaunch.run(task, checks, staged, needs, () -> run(context, reservation))
-            : run(context, reservation);
+        yield clearAndRun(data().devices().all().get(device), reservation);
       }
       case RUN, UNPACK -> {
         step = Step.UNPACK;
@@ -305,18 +307,42 @@ final class Offload {
     for (int i = 0; i < staged.size(); i++) {
       if (staged.get(i) instanceof Temporary.Gather gather) {
         copies.add(Staging.gather(data(), gather, needs.get(i).buffer(), device));
+      } else if (staged.get(i).start() == Start.IDENTITY
+          && staged.get(i).value instanceof MemorySegment identity) {
+        copies.add(data().upload(identity, needs.get(i).buffer()));
       }
     }
     return Staging.all(copies);
   }
 
-  private AsyncValue<Long> run(DeviceContext context, Reservation reservation) {
+  private AsyncValue<Long> clearAndRun(DeviceContext context, Reservation reservation) {
+    List<DeviceBuffer> cleared = List.of();
+    for (int i = 0; i < staged.size(); i++) {
+      if (needs.get(i).isToBeCleared()) {
+        cleared = Staging.plus(cleared, needs.get(i).buffer());
+      }
+    }
+    if (task.member() == null && !(task.body instanceof CheckedBody)) {
+      return run(context, reservation, cleared);
+    }
+    Supplier<AsyncValue<Long>> work = () -> run(context, reservation, List.of());
+    return context
+        .zero(cleared)
+        .flatMap(
+            _ ->
+                task.body instanceof CheckedBody checks
+                    ? CheckedLaunch.run(task, checks, staged, needs, work)
+                    : work.get());
+  }
+
+  private AsyncValue<Long> run(
+      DeviceContext context, Reservation reservation, List<DeviceBuffer> cleared) {
     task.graph.throwIfEnded();
     Kernel code = kernel;
     Member member = task.member();
     if (code == null) {
       return member == null
-          ? context.launch(this::runLaunchBody)
+          ? context.launch(this::runLaunchBody, cleared)
           : member.agree("a launch").flatMap(_ -> context.launch(this::runLaunchBody));
     }
     Object[] actual = arguments.clone();
@@ -332,11 +358,11 @@ final class Offload {
     }
     if (ranResident && follower != null && Followers.areAllowedIn(task.graph)) {
       followers = new Followers(this, reservation, data());
-      return context.runResident(code, threads, actual, followers.sequel);
+      return context.runResident(code, threads, actual, cleared, followers.sequel);
     }
     return resident
-        ? context.runResident(code, threads, actual)
-        : context.launch(code, threads, actual);
+        ? context.runResident(code, threads, actual, cleared, new Sequel())
+        : context.launch(code, threads, actual, cleared);
   }
 
   /** Runs the user's host code as a body, so that it may create tasks and may not wait. */

@@ -1,5 +1,7 @@
 package dev.heddle.graph.internal;
 
+import dev.heddle.copy.Field;
+import dev.heddle.copy.Layout;
 import dev.heddle.copy.internal.HostRegion;
 import dev.heddle.copy.internal.Region;
 import dev.heddle.data.internal.DeviceData;
@@ -8,11 +10,14 @@ import dev.heddle.data.internal.Need;
 import dev.heddle.data.internal.Need.Kind;
 import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
+import dev.heddle.data.internal.Start;
+import dev.heddle.device.internal.DeviceBuffer;
 import dev.heddle.queue.AsyncValue;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.LongUnaryOperator;
 
@@ -70,24 +75,46 @@ final class Staging {
   /** Readies the host's side of a binding that takes a device buffer, and returns its need. */
   static Need open(Binding<?> binding) {
     long bytes = binding.layout().byteSize();
-    if (binding instanceof Output<?> output && output.target instanceof NativeSlot slot) {
-      Kind update = slot.isBlank() ? Kind.UPDATE_ZEROS : Kind.UPDATE;
-      slot.openForDevice(output.buffer, output.keepsContents());
-      output.buffer = null;
-      return new Need(output.keepsContents() ? update : Kind.WRITE, slot);
-    }
     if (binding instanceof Input<?> input && input.source instanceof NativeSlot slot) {
       input.checkReadable();
       return slot.isBlank() ? new Need(Kind.ZEROS, bytes) : new Need(Kind.READ, slot);
     }
     if (binding instanceof Temporary.Gather gather) {
-      return new Need(gather.hasBlankPart() ? Kind.ZEROS : Kind.SCRATCH, bytes);
+      boolean partly = gather.hasBlankPart() || isPadded(gather.layout());
+      return new Need(partly ? Kind.PARTLY_PACKED : Kind.PACKED, bytes);
     }
-    if (binding instanceof Reduction.Member<?>) {
+    Kind kind =
+        switch (binding.start()) {
+          case CONTENTS ->
+              Objects.requireNonNull(binding.slot()).isBlank() ? Kind.ZEROS : Kind.UPDATE;
+          case ZEROS -> Kind.ZEROS;
+          case IDENTITY -> Kind.PACKED;
+          case ANYTHING -> Kind.ANYTHING;
+        };
+    if (binding instanceof Reduction.Member<?> || binding.start() == Start.IDENTITY) {
       binding.open();
-      return new Need(Kind.ZEROS, bytes);
     }
-    return new Need(Kind.SCRATCH, bytes);
+    if (binding instanceof Output<?> output && output.target instanceof NativeSlot slot) {
+      slot.openForDevice(output.buffer, output.keepsContents());
+      output.buffer = null;
+      return new Need(kind, slot);
+    }
+    return new Need(kind, bytes);
+  }
+
+  private static boolean isPadded(Layout dense) {
+    long pointBytes = 0;
+    for (Field field : dense.fields()) {
+      pointBytes += field.byteSize();
+    }
+    return pointBytes * dense.bounds().volume() < dense.byteSize();
+  }
+
+  /** Adds to a list that is empty and immutable for most tasks. */
+  static List<DeviceBuffer> plus(List<DeviceBuffer> some, DeviceBuffer another) {
+    List<DeviceBuffer> more = some.isEmpty() ? new ArrayList<>(2) : some;
+    more.add(another);
+    return more;
   }
 
   /** Packs a box or some fields into a region, moving only those bytes. */

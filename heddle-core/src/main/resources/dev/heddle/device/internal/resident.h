@@ -66,6 +66,20 @@ HEDDLE_BODY uint heddle_await(GLOBAL uint* stop, GLOBAL uint* slot, uint ticket,
   return HEDDLE_ACQUIRE(slot) == ticket ? HEDDLE_PEEK(slot + 1) : 0;
 }
 
+// Clears buffers, each given by its address and its words, with all of the block's threads.
+HEDDLE_BODY void heddle_clear(volatile GLOBAL long* buffers, uint count) {
+  for (uint b = 0; b < count; b++) {
+    GLOBAL long* words = (GLOBAL long*) buffers[2 * b];
+    const long length = buffers[2 * b + 1];
+    if (HEDDLE_THREADS(x, 0) == 1) {
+      // In this shape it becomes a CPU's memset.
+      for (long i = 0; i < length; i++) words[i] = 0;
+    } else {
+      for (long i = HEDDLE_THREAD(x, 0); i < length; i += HEDDLE_THREADS(x, 0)) words[i] = 0;
+    }
+  }
+}
+
 //KERNELS
 
 HEDDLE_ENTRY void heddle_resident(GLOBAL uint* mail, int workers, int patience) {
@@ -85,9 +99,10 @@ HEDDLE_ENTRY void heddle_resident(GLOBAL uint* mail, int workers, int patience) 
     BARRIER();
     const uint kernelAndWords = header;
     if (kernelAndWords == 0) break;
-    for (uint i = 1 + HEDDLE_THREAD(x, 0); i < kernelAndWords % 65536; i += HEDDLE_THREADS(x, 0)) {
+    for (uint i = 1 + HEDDLE_THREAD(x, 0); i < kernelAndWords % 256; i += HEDDLE_THREADS(x, 0)) {
       heddle_task[i] = ((volatile GLOBAL long*) slot)[i];
     }
+    heddle_clear((volatile GLOBAL long*) slot + kernelAndWords % 256, kernelAndWords / 256 % 256);
     BARRIER();
     switch (kernelAndWords / 65536) {
 //CASES
