@@ -34,7 +34,8 @@ archive_is_current() {
 archive_classes() (
   work=$(mktemp -d "$lib/archive.XXXXXX") || exit 0
   trap 'rm -rf "$work"' EXIT
-  unset JDK_JAVA_OPTIONS JAVA_TOOL_OPTIONS _JAVA_OPTIONS "${!HEDDLE_@}" OMPI_COMM_WORLD_SIZE PMI_SIZE SLURM_STEP_NUM_TASKS
+  unset JDK_JAVA_OPTIONS JAVA_TOOL_OPTIONS _JAVA_OPTIONS "${!HEDDLE_@}"
+  export HEDDLE_CLUSTER=none
   cd "$work" || exit 0
   printf '%s\n' '%%MatrixMarket matrix coordinate real symmetric' '2 2 3' '1 1 4.5' '2 1 1' '2 2 3e0' | gzip >a.gz || true
   "${java[@]}" -XX:DumpLoadedClassList=1.list dev.heddle.cli.Main solve a.gz --out x || true

@@ -284,9 +284,9 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
 
     /**
      * Says whether the runtime is one rank of an MPI job: {@code none}; {@code mpi}, which {@link
-     * #start} then insists on; or {@code auto}, the default, which joins the job if a launcher
-     * started several processes and {@code heddle-mpi} is on the class or module path. Every rank
-     * starts the runtimes that join in the same order.
+     * #start} then insists on; or {@code auto}, the default, which insists on it if a launcher
+     * started several processes. Joining needs {@code heddle-mpi} on the class or module path.
+     * Every rank starts the runtimes that join in the same order.
      */
     public Builder cluster(String choice) {
       options.put("cluster", Objects.requireNonNull(choice, "choice"));

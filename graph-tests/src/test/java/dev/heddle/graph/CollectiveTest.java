@@ -12,13 +12,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.heddle.Heddle;
 import dev.heddle.cluster.Team;
+import dev.heddle.cluster.spi.Launch;
 import dev.heddle.copy.Layout;
 import dev.heddle.copy.Reduction;
 import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
 import dev.heddle.machine.Place;
 import dev.heddle.machine.Settings;
-import dev.heddle.mpi.Launch;
 import dev.heddle.testkit.ChildJvm;
 import dev.heddle.testkit.MpiLauncher;
 import dev.heddle.testkit.Requires;
@@ -100,7 +100,7 @@ class CollectiveTest {
     long seed = Long.parseLong(arguments[0]);
     boolean kernels = arguments[1].equals("2");
     // Rank 1 has half of the device that rank 0 has.
-    int parts = 1 + Launch.of(System.getenv()).rank();
+    int parts = 1 + Launch.current().rank();
     try (Heddle heddle = varied(kernels ? devices(parts) : Settings.empty(), seed).start()) {
       if (kernels) {
         assertTheSmallerDeviceDecides(heddle.world());

@@ -45,6 +45,7 @@ final class Examination {
           "message-delay",
           "message-seed",
           "mpi",
+          "mpi-library",
           "nvrtc",
           "rank-timeout",
           "replay-order",

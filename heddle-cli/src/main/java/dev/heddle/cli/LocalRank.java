@@ -2,7 +2,7 @@ package dev.heddle.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.heddle.mpi.Launch;
+import dev.heddle.cluster.spi.Launch;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
@@ -30,7 +30,7 @@ public final class LocalRank {
   private static final int EXIT_LIMIT_SECONDS = 1;
 
   private final Path socket;
-  private final int rank = Launch.of(System.getenv()).rank();
+  private final int rank = Launch.current().rank();
 
   private LocalRank(Path socket) {
     this.socket = socket;

@@ -3,7 +3,7 @@ package dev.heddle.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.heddle.cli.ranks.VectorModule;
-import dev.heddle.mpi.Launch;
+import dev.heddle.cluster.spi.Launch;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.OutputStream;
@@ -108,7 +108,7 @@ public final class Main {
    * kill rank 0 before it has spoken; the job gets its status from rank 0.
    */
   static boolean leavesItToRank0() {
-    return Launch.of(System.getenv()).rank() != 0;
+    return Launch.current().rank() != 0;
   }
 
   private static int execute(ParseResult parsed) {

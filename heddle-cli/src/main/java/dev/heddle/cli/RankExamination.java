@@ -4,10 +4,10 @@ import dev.heddle.cli.Finding.Status;
 import dev.heddle.cli.ranks.Job;
 import dev.heddle.cli.ranks.Launcher;
 import dev.heddle.cluster.ClusterException;
+import dev.heddle.cluster.spi.Launch;
 import dev.heddle.machine.Settings;
 import dev.heddle.machine.Topology;
 import dev.heddle.mpi.Flavour;
-import dev.heddle.mpi.Launch;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -32,7 +32,7 @@ final class RankExamination {
           launchers.stream().filter(found -> found.flavour() == flavour).findFirst();
       findings.add(examine(flavour, launcher, chosen.equals(Optional.of(flavour))));
     }
-    findings.add(Launch.of(System.getenv()).isJob() ? job(machine, job) : localRanks());
+    findings.add(Launch.current().isJob() ? job(machine, job) : localRanks());
     return findings;
   }
 
@@ -80,7 +80,7 @@ final class RankExamination {
   private static Finding job(Topology machine, Job job) {
     String detail =
         "this is rank %d of %d (%s)"
-            .formatted(job.rank(), job.ranks(), Launch.of(System.getenv()).evidence());
+            .formatted(job.rank(), job.ranks(), Launch.current().evidence());
     long ownCores =
         machine.cores().stream()
             .filter(core -> !Collections.disjoint(core.cpus(), machine.allowedCpus()))

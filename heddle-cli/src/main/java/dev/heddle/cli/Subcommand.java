@@ -2,9 +2,10 @@ package dev.heddle.cli;
 
 import dev.heddle.cli.ranks.Ending;
 import dev.heddle.cli.ranks.Job;
+import dev.heddle.cluster.spi.Launch;
 import dev.heddle.machine.Settings;
 import dev.heddle.machine.internal.SettingValues;
-import dev.heddle.mpi.Launch;
+import dev.heddle.mpi.ForeignLauncherException;
 import dev.heddle.mpi.MpiConnector;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -70,12 +71,12 @@ abstract class Subcommand implements Callable<Integer> {
   @Override
   public final Integer call() {
     try {
-      Launch launch = Launch.of(System.getenv());
+      Launch launch = Launch.current();
       if (!launch.isJob() && localRanks() > 1) {
         checkOptions();
         return new LocalRanks(spec.commandLine(), stackTrace).run(localRanks());
       }
-      if (launch.size() > 1) {
+      if (launch.isOneOfSeveral()) {
         job = join(Settings.load());
       }
       boolean watched = !json && job.rank() == 0 && ProgressBar.onTerminal();
@@ -87,7 +88,7 @@ abstract class Subcommand implements Callable<Integer> {
             print(ending);
           });
     } catch (Exception | Error failure) {
-      if (failure.getCause() instanceof Launch.ForeignLauncherException && Main.leavesItToRank0()) {
+      if (failure.getCause() instanceof ForeignLauncherException && Main.leavesItToRank0()) {
         return ExitCode.OK;
       }
       Ending ending = ending(failure);

@@ -102,6 +102,7 @@ final class Mpi {
   }
 
   final String name;
+  final Flavour flavour;
   final Abi abi;
   private final Map<Call, MemorySegment> functions = new EnumMap<>(Call.class);
 
@@ -111,14 +112,15 @@ final class Mpi {
     this.name = name;
     this.library = library;
     for (Call call : Call.values()) {
-      functions.put(call, symbol(library, call.symbol()));
+      functions.put(call, symbol(call.symbol()));
     }
+    flavour = library.find("ompi_mpi_comm_world").isPresent() ? Flavour.OPENMPI : Flavour.MPICH;
     abi =
-        library.find("ompi_mpi_comm_world").isPresent()
+        flavour == Flavour.OPENMPI
             ? new Abi(
-                symbol(library, "ompi_mpi_comm_world").address(),
-                symbol(library, "ompi_mpi_byte").address(),
-                symbol(library, "ompi_mpi_errors_return").address(),
+                symbol("ompi_mpi_comm_world").address(),
+                symbol("ompi_mpi_byte").address(),
+                symbol("ompi_mpi_errors_return").address(),
                 -1,
                 8,
                 24,
@@ -137,19 +139,21 @@ final class Mpi {
       }
     }
     throw new ClusterException(
-        "None of " + names + " can be loaded: install Open MPI or MPICH, or set LD_LIBRARY_PATH");
+        "None of %s can be loaded: install Open MPI or MPICH, set LD_LIBRARY_PATH, or give the library's path in the setting %s"
+            .formatted(names, Flavour.LIBRARY_SETTING));
   }
 
-  private static MemorySegment symbol(SymbolLookup library, String symbol) {
+  private MemorySegment symbol(String symbol) {
     return library
         .find(symbol)
-        .orElseThrow(() -> new ClusterException("The MPI library lacks " + symbol));
+        .orElseThrow(
+            () ->
+                new ClusterException(
+                    name + " is no MPI library that Heddle knows: it lacks " + symbol));
   }
 
   long handleOf(Constant constant) {
-    return abi.handleBytes == Long.BYTES
-        ? symbol(library, constant.symbol).address()
-        : constant.number;
+    return abi.handleBytes == Long.BYTES ? symbol(constant.symbol).address() : constant.number;
   }
 
   /** Reads the handle that MPI wrote at the start of a segment. */

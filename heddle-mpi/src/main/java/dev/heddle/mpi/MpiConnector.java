@@ -2,6 +2,7 @@ package dev.heddle.mpi;
 
 import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Connector;
+import dev.heddle.cluster.spi.Launch;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.machine.internal.NativeSupport;
 import java.lang.module.ModuleDescriptor;
@@ -14,12 +15,25 @@ public final class MpiConnector implements Connector {
   public MpiConnector() {}
 
   @Override
-  public boolean isOneOfSeveral() {
-    return Launch.of(System.getenv()).isOneOfSeveral();
+  public Transport connect(Duration patience) {
+    Launch launch = Launch.current();
+    World world;
+    try {
+      requireReach(launch);
+      world = World.join(launch, Flavour.librariesFor(launch));
+    } catch (ClusterException e) {
+      throw launch.refusal(String.valueOf(e.getMessage()), e.getCause());
+    }
+    return world.connect(patience, version());
   }
 
-  @Override
-  public Transport connect(Duration patience) {
+  private static void requireReach(Launch launch) {
+    if (launch.kind() == Launch.Kind.CHILD_OF_RANK) {
+      throw new ClusterException(
+          "This process cannot join a job, as the setting cluster asks: it was started by a rank,"
+              + " and has only inherited "
+              + launch.evidence());
+    }
     NativeSupport.Obstacle obstacle = NativeSupport.obstacle();
     if (obstacle != null) {
       throw new ClusterException(
@@ -28,8 +42,6 @@ public final class MpiConnector implements Connector {
     if (!MpiConnector.class.getModule().isNativeAccessEnabled()) {
       throw new ClusterException("MPI needs --enable-native-access=dev.heddle.mpi");
     }
-    Launch launch = Launch.of(System.getenv());
-    return World.join(launch, launch.libraries()).connect(patience, version());
   }
 
   /** Returns the release of the core, whose messages the ranks exchange. */

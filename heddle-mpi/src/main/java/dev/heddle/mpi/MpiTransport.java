@@ -52,6 +52,7 @@ final class MpiTransport implements Transport {
   private final long communicator;
   private final List<Integer> hostRanks;
   private final Duration patience;
+  private final Runnable whenClosed;
 
   // Owned by the thread that is using the transport. Operation n has request n.
   private final List<Operation> operations = new ArrayList<>();
@@ -62,7 +63,13 @@ final class MpiTransport implements Transport {
   private MemorySegment statuses = MemorySegment.NULL;
   private boolean closed;
 
-  MpiTransport(World world, long communicator, List<Integer> hostRanks, Duration patience) {
+  MpiTransport(
+      World world,
+      long communicator,
+      List<Integer> hostRanks,
+      Duration patience,
+      Runnable whenClosed) {
+    this.whenClosed = whenClosed;
     this.patience = patience;
     this.world = world;
     this.communicator = communicator;
@@ -200,7 +207,7 @@ final class MpiTransport implements Transport {
     }
     word.set(JAVA_LONG, 0, communicator);
     mpi.run(Call.COMM_FREE, word.address());
-    world.unclosed.decrementAndGet();
+    whenClosed.run();
   }
 
   private boolean isWithdrawn() {

@@ -4,18 +4,23 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.heddle.cluster.ClusterException;
+import dev.heddle.cluster.spi.Launch;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.machine.ThreadBinding;
 import dev.heddle.machine.internal.SignalGuard;
 import dev.heddle.mpi.Mpi.Call;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
@@ -42,7 +47,7 @@ final class World {
   final int size;
 
   /** Transports that are connecting, open or abandoned. */
-  final AtomicInteger unclosed = new AtomicInteger();
+  private final AtomicInteger unclosed = new AtomicInteger();
 
   // Guarded by this object's lock. MPI may write to the scratch memory even after a time-out.
   private final MemorySegment word = Arena.global().allocate(JAVA_LONG);
@@ -53,19 +58,23 @@ final class World {
   private boolean broken;
 
   private final boolean startedHere;
+  private final ScheduledExecutorService mainThread;
 
   // Written under the lock, and read at exit.
   private volatile Duration latestPatience = FIRST_PATIENCE;
   private volatile @Nullable Departure departure;
+  private volatile @Nullable Lobby lobby;
 
-  private World(Launch launch, List<String> libraries, ExecutorService mainThread) {
+  private World(Launch launch, List<String> libraries, ScheduledExecutorService mainThread) {
+    this.mainThread = mainThread;
     mpi = Mpi.load(libraries);
     mpi.run(Call.INITIALIZED, word.address());
     startedHere = word.get(JAVA_INT, 0) == 0;
     if (startedHere) {
+      requireLaunchersSocket();
       mpi.run(Call.INIT_THREAD, 0, 0, Mpi.THREAD_MULTIPLE, word.address());
       mpi.run(Call.COMM_SET_ERRHANDLER, mpi.abi.world(), mpi.abi.errorsReturn());
-      Runtime.getRuntime().addShutdownHook(new Thread(() -> end(mainThread), "heddle-mpi-exit"));
+      Runtime.getRuntime().addShutdownHook(new Thread(this::end, "heddle-mpi-exit"));
     }
     mpi.run(Call.QUERY_THREAD, word.address());
     if (word.get(JAVA_INT, 0) != Mpi.THREAD_MULTIPLE) {
@@ -75,14 +84,42 @@ final class World {
     rank = word.get(JAVA_INT, 0);
     mpi.run(Call.COMM_SIZE, mpi.abi.world(), word.address());
     size = word.get(JAVA_INT, 0);
-    launch.checkWorld(size, mpi.name);
+    if (size == 1 && launch.leastSize() > 1) {
+      String reason =
+          mpi.name
+              + " finds this process alone: the launcher belongs to another MPI. Use this library's"
+              + " mpirun, put the launcher's library on LD_LIBRARY_PATH, correct the settings mpi"
+              + " and mpi-library, or give srun the matching --mpi option";
+      throw launch.isSizeKnown()
+          ? new ClusterException(reason, new ForeignLauncherException())
+          : new ClusterException(reason);
+    }
+  }
+
+  /** MPICH would write to whichever of the JVM's files has the socket's number. */
+  private void requireLaunchersSocket() {
+    String descriptor = System.getenv("PMI_FD");
+    if (mpi.flavour == Flavour.MPICH && descriptor != null && !isSocket(descriptor)) {
+      throw new ClusterException(
+          "The launcher's socket (PMI_FD=%s) was closed by a program between it and this one. Have that program pass its descriptors on"
+              .formatted(descriptor));
+    }
+  }
+
+  private static boolean isSocket(String descriptor) {
+    try {
+      Path target = Files.readSymbolicLink(Path.of("/proc/self/fd", descriptor));
+      return target.toString().startsWith("socket:");
+    } catch (IOException closed) {
+      return false;
+    }
   }
 
   /** Starts MPI from the first of the libraries that exists, or repeats the first outcome. */
   static synchronized World join(Launch launch, List<String> libraries) {
     if (started == null) {
-      ExecutorService mainThread =
-          Executors.newSingleThreadExecutor(
+      ScheduledExecutorService mainThread =
+          Executors.newSingleThreadScheduledExecutor(
               Thread.ofPlatform().name("heddle-mpi").daemon().stackSize(8 << 20).factory());
       started =
           CompletableFuture.supplyAsync(
@@ -102,7 +139,7 @@ final class World {
   }
 
   /** Runs in a shutdown hook, during which the JVM ignores every signal to end. */
-  private void end(ExecutorService mainThread) {
+  private void end() {
     if (unclosed.get() != 0) {
       return;
     }
@@ -120,6 +157,10 @@ final class World {
   }
 
   void meetAtExit() {
+    Lobby open = lobby;
+    if (open != null) {
+      open.close();
+    }
     Departure planned = departure;
     if (planned != null) {
       planned.meet(latestPatience);
@@ -139,10 +180,26 @@ final class World {
       hostRanks = findHostRanks(communicator, patience);
       if (startedHere && size > 1) {
         departure = new Departure(mpi, duplicateWorld(patience), rank, size);
+        Lobby made =
+            new Lobby(
+                new MpiTransport(this, duplicateWorld(patience), hostRanks, patience, () -> {}));
+        lobby = made;
+        keepServing(made);
       }
     }
     broken = false;
-    return new MpiTransport(this, communicator, hostRanks, patience);
+    return new MpiTransport(this, communicator, hostRanks, patience, unclosed::decrementAndGet);
+  }
+
+  private void keepServing(Lobby served) {
+    Runnable round =
+        () -> {
+          if (served.serve()) {
+            keepServing(served);
+          }
+        };
+    var _ =
+        mainThread.schedule(round, latestPatience.toNanos() / Lobby.ROUNDS, TimeUnit.NANOSECONDS);
   }
 
   private long duplicateWorld(Duration patience) {
@@ -206,7 +263,11 @@ final class World {
           mpi.run(Call.TEST, request.address(), word.address(), status.address());
           return word.get(JAVA_INT, 0) != 0;
         };
-    if (!Naps.until(complete, patience)) {
+    // At the first connection, MPI's start has just brought the ranks together.
+    Lobby open = lobby;
+    if (open != null) {
+      open.await(complete, patience);
+    } else if (!Naps.until(complete, patience)) {
       throw new ClusterException(
           "Not all of " + size + " ranks connected within " + patience.toMillis() + " ms");
     }

@@ -7,6 +7,7 @@ import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heddle.Heddle;
+import dev.heddle.cluster.spi.Launch;
 import dev.heddle.copy.Layout;
 import dev.heddle.copy.Reduction;
 import dev.heddle.graph.Graph;
@@ -46,6 +47,7 @@ class LivenessTest {
         send(heddle, 1, 8, () -> null);
         switch (arguments[0]) {
           case "busy" -> Thread.sleep(heddle.rank() == 0 ? 3 * PATIENCE.toMillis() / 2 : 0);
+          case "busy-between", "leave-between" -> {}
           case "one" -> send(heddle, 1, LONG_BYTES, () -> null);
           case "many" -> send(heddle, 40, LONG_BYTES / 40, () -> null);
           case "collective" -> reduce(heddle, LONG_BYTES);
@@ -58,6 +60,14 @@ class LivenessTest {
           }
           default -> throw new IllegalArgumentException(arguments[0]);
         }
+      }
+      if (arguments[0].endsWith("between")) {
+        boolean late = Launch.current().rank() == 1;
+        if (late && arguments[0].startsWith("leave")) {
+          return;
+        }
+        Thread.sleep(late ? 3 * PATIENCE.toMillis() / 2 : 0);
+        Heddle.start().close();
       }
       System.out.println("This rank passed");
     }
@@ -113,13 +123,32 @@ class LivenessTest {
   @EnumSource
   void aRankThatIsBusyOutsideAnyGraphIsWaitedFor(MpiLauncher mpi) throws Exception {
     Requires.fullCheck();
-    assertPassed(mpi.run(2, Network.SHARED_MEMORY, FLAGS, Rank.class, "busy"));
+    assertPassed(mpi.run(2, Network.SHARED_MEMORY, FLAGS, Rank.class, "busy"), 2);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"OPENMPI,SHARED_MEMORY", "MPICH,LOOPBACK"})
+  void aRankThatIsBusyBetweenRuntimesIsWaitedFor(MpiLauncher mpi, Network network)
+      throws Exception {
+    Requires.fullCheck();
+    ChildJvm job = mpi.run(3, network, FLAGS, Rank.class, "busy-between");
+    assertPassed(job, 3);
+    assertThat(job.output()).doesNotContain("UCX");
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aRankThatExitsInsteadOfStartingARuntimeEndsTheJob(MpiLauncher mpi) throws Exception {
+    Requires.fullCheck();
+    ChildJvm job = mpi.run(3, Network.SHARED_MEMORY, FLAGS, Rank.class, "leave-between");
+    assertThat(job.output()).contains("rank 1 is exiting or out of reach");
+    assertThat(job.status()).isNotZero();
   }
 
   @ParameterizedTest
   @CsvSource({"MPICH,one", "OPENMPI,one", "MPICH,many", "OPENMPI,collective"})
   void aTransferMayTakeLongerThanTheTimeout(MpiLauncher mpi, String job) throws Exception {
-    assertPassed(Namespaces.run(mpi, 2, RATE, FLAGS, Rank.class, job));
+    assertPassed(Namespaces.run(mpi, 2, RATE, FLAGS, Rank.class, job), 2);
   }
 
   @ParameterizedTest
@@ -137,8 +166,8 @@ class LivenessTest {
     assertThat(ended.status()).isNotZero();
   }
 
-  private static void assertPassed(ChildJvm job) {
+  private static void assertPassed(ChildJvm job, int ranks) {
     assertThat(job.status()).as(job.output()).isZero();
-    assertThat(job.output().split("This rank passed", -1)).hasSize(3);
+    assertThat(job.output().split("This rank passed", -1)).hasSize(ranks + 1);
   }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.heddle.cluster.internal.Transports;
+import dev.heddle.cluster.spi.Launch;
 import dev.heddle.cluster.spi.Transport;
 import java.lang.foreign.Arena;
 import java.time.Duration;
@@ -34,8 +35,8 @@ final class RankProgram {
       }
       case "strand" -> strand();
       case "versions" -> {
-        Launch launch = Launch.of(System.getenv());
-        World world = World.join(launch, launch.libraries());
+        Launch launch = Launch.current();
+        World world = World.join(launch, Flavour.librariesFor(launch));
         world.connect(Contract.PATIENCE, "1." + world.rank).close();
       }
       case "die" -> {
@@ -75,7 +76,7 @@ final class RankProgram {
     Transport transport = connectBriefly();
     transport.close();
     if (transport.rank() == 1) {
-      World.join(Launch.of(System.getenv()), List.of()).meetAtExit();
+      World.join(Launch.current(), List.of()).meetAtExit();
       Thread.sleep(Duration.ofMinutes(5));
     }
   }

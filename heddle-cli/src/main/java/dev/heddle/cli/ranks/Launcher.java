@@ -1,6 +1,7 @@
 package dev.heddle.cli.ranks;
 
 import dev.heddle.cluster.ClusterException;
+import dev.heddle.cluster.spi.Launch;
 import dev.heddle.machine.Settings;
 import dev.heddle.machine.internal.Host;
 import dev.heddle.mpi.Flavour;
@@ -30,9 +31,9 @@ public record Launcher(Flavour flavour, Path program) {
   private static final List<String> NAMES =
       List.of("mpiexec", "mpirun", "mpiexec.openmpi", "mpiexec.mpich", "mpiexec.hydra");
 
-  /** With these, a launcher would spread over a batch job's hosts, or take itself for a rank. */
+  /** With these, a launcher would spread over a batch job's hosts. */
   private static final List<String> BATCH_PREFIXES =
-      List.of("SLURM_", "PBS_", "LSB_", "PE_HOSTFILE", "PMI_", "PMIX_", "HYDRA_HOST_FILE");
+      List.of("PBS_", "LSB_", "PE_HOSTFILE", "HYDRA_HOST_FILE");
 
   private static final Duration VERSION_LIMIT = Duration.ofSeconds(10);
 
@@ -134,6 +135,7 @@ public record Launcher(Flavour flavour, Path program) {
     List<String> words = new ArrayList<>(List.of(program.toString()));
     var job = new ProcessBuilder(words);
     Map<String, String> environment = job.environment();
+    environment.keySet().removeIf(Launch::isLaunchersVariable);
     environment.keySet().removeIf(name -> BATCH_PREFIXES.stream().anyMatch(name::startsWith));
     switch (flavour) {
       case OPENMPI -> {

@@ -1,33 +1,27 @@
 package dev.heddle.cluster.internal;
 
-import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Connector;
+import dev.heddle.cluster.spi.Launch;
 import dev.heddle.cluster.spi.Transport;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 import java.util.ServiceLoader;
 
 /** Where transports come from. */
 public final class Transports {
   private Transports() {}
 
-  /** Tells whether a launcher started several processes, and there is a way to join them. */
+  /** Tells whether a launcher started this process among several. */
   public static boolean canJoinSeveral() {
-    return connector().filter(Connector::isOneOfSeveral).isPresent();
-  }
-
-  private static Optional<Connector> connector() {
-    return ServiceLoader.load(Connector.class, Connector.class.getClassLoader()).findFirst();
+    return Launch.current().isOneOfSeveral();
   }
 
   /** Joins this process's job, as {@link Connector#connect} describes. */
   public static Transport connect(Duration patience) {
-    return connector()
-        .orElseThrow(
-            () ->
-                new ClusterException(
-                    "Running across processes needs heddle-mpi on the class path or module path"))
+    String missing = "Running across processes needs heddle-mpi on the class path or module path";
+    return ServiceLoader.load(Connector.class, Connector.class.getClassLoader())
+        .findFirst()
+        .orElseThrow(() -> Launch.current().refusal(missing, null))
         .connect(patience);
   }
 

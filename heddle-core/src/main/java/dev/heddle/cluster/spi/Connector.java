@@ -5,9 +5,6 @@ import java.time.Duration;
 
 /** A way to join a job, found by {@link java.util.ServiceLoader}. Making one loads nothing. */
 public interface Connector {
-  /** Tells, without loading anything, whether a launcher started this process among several. */
-  boolean isOneOfSeveral();
-
   /**
    * Opens a transport to all ranks of this process's job. Every rank connects the same number of
    * times; the transports of their n-th calls reach each other and no others.
