@@ -34,6 +34,7 @@ import dev.heddle.queue.internal.Pool;
 import dev.heddle.trace.Trace;
 import dev.heddle.trace.internal.Flight;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -45,6 +46,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Wires the pool, the memory, the messenger and the engine of one rank. */
 final class LocalRuntime extends Store implements Heddle {
+  private static final int MOST_LOSSES = 8;
   private static final int MIN_WINDOW = 4096;
   private static final int WINDOW_PER_WORKER = 512;
   private static final Duration WATCHDOG = Duration.ofSeconds(30);
@@ -355,7 +357,25 @@ final class LocalRuntime extends Store implements Heddle {
 
   @Override
   public void close() {
-    engine.stop();
+    List<RuntimeException> losses = new ArrayList<>();
+    if (!engine.stop(losses::add)) {
+      return;
+    }
+    if (losses.isEmpty()) {
+      release();
+      return;
+    }
+    RuntimeException first = losses.getFirst();
+    losses.stream().skip(1).limit(MOST_LOSSES).forEach(first::addSuppressed);
+    try {
+      release();
+    } catch (RuntimeException also) {
+      first.addSuppressed(also);
+    }
+    throw first;
+  }
+
+  private void release() {
     teams.leave();
     try (queue;
         traceFiles) {

@@ -251,6 +251,18 @@ final class SoakLife {
       return striker == null ? this : striker.get();
     }
 
+    /** The close says what it has dropped, of which the trial hears too. */
+    private void closeRuntime() {
+      try {
+        heddle.close();
+      } catch (TaskFailedException _) {
+        tally.add("reported-by-close", 1);
+      } catch (IllegalStateException dropped) {
+        assertThat(dropped).hasMessageContaining("unfinished tasks");
+        tally.add("reported-by-close", 1);
+      }
+    }
+
     private @Nullable FutureTask<?> arm(int steps) {
       var bodiesLeft = new AtomicInteger(own.nextInt(steps / heddle.ranks() + 1));
       long delayNanos = logUniform(own, 100, 2_000_000);
@@ -261,7 +273,7 @@ final class SoakLife {
           switch (fault) {
             case CANCEL -> () -> cancel.get().run();
             case INTERRUPT -> waiter::interrupt;
-            case CLOSE -> heddle::close;
+            case CLOSE -> this::closeRuntime;
             case DEVICE_MEMORY -> () -> cuda.set(cudaCall, SoakFault.CUDA_OUT_OF_MEMORY);
             default -> null;
           };

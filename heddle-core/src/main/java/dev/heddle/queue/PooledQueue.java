@@ -1,6 +1,7 @@
 package dev.heddle.queue;
 
 import dev.heddle.queue.internal.Job;
+import dev.heddle.queue.internal.JvmExit;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Waiting;
 import dev.heddle.queue.internal.Worker;
@@ -8,6 +9,7 @@ import java.util.Objects;
 import java.util.OptionalInt;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** A work queue that runs on a {@link Pool}. */
@@ -128,9 +130,14 @@ final class PooledQueue extends AbstractWorkQueue implements Pool.Owner {
     pool.shutdown();
     boolean interrupted = false;
     boolean stopped = false;
-    while (!stopped) {
+    while (!stopped && !pool.isExiting()) {
       try {
-        stopped = pool.awaitStopped(Waiting.FOREVER);
+        // The donating thread helps only in a wait without a limit, and is no shutdown hook.
+        stopped =
+            pool.awaitStopped(
+                pool.isDonor()
+                    ? Waiting.FOREVER
+                    : Waiting.deadlineAfter(TimeUnit.MILLISECONDS.toNanos(JvmExit.LOOK_MILLIS)));
       } catch (InterruptedException _) {
         interrupted = true;
       }

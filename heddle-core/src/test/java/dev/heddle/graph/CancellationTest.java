@@ -181,11 +181,10 @@ class CancellationTest {
       f.graph.future().cancel(true);
       assertThat(task.cancelled()).isTrue();
 
-      CompletableFuture<Void> future;
-      try (Graph second = f.heddle.graph()) {
-        second.task("never").after(new CompletableFuture<>()).run(() -> {});
-        future = second.future();
-      }
+      Graph second = f.heddle.graph();
+      second.task("never").after(new CompletableFuture<>()).run(() -> {});
+      CompletableFuture<Void> future = second.future();
+      assertThatThrownBy(second::close).isInstanceOf(IllegalStateException.class);
       assertThatThrownBy(future::get).hasCauseInstanceOf(GraphCancelledException.class);
     }
   }

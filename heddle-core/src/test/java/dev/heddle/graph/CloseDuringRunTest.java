@@ -21,7 +21,7 @@ class CloseDuringRunTest {
             public CompletableFuture<Object> whenComplete(
                 BiConsumer<? super Object, ? super Throwable> action) {
               action.accept(null, null);
-              fixture.heddle.close();
+              assertThatThrownBy(fixture.heddle::close).hasMessageContaining("unfinished tasks");
               return this;
             }
           });

@@ -9,7 +9,6 @@ import static dev.heddle.graph.Use.update;
 import static dev.heddle.graph.Use.write;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
-import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
@@ -203,12 +202,14 @@ class FailureTest {
   }
 
   @Test
-  void closingSaysSoIfItLeavesASharedParcelHalfReduced() {
+  void closingAfterAGetLeavesNoSharedParcelHalfReduced() {
     try (var f = new Fixture()) {
       var other = f.longs("other").at(0);
-      f.graph.task("t").run(commute(f.heddle.value(1)), write(other), (_, _) -> {});
+      var shared = f.heddle.value(new int[1]);
+      f.graph.task("t").run(commute(shared), write(other), (count, _) -> count[0]++);
       f.graph.get(other);
-      assertThatIllegalStateException().isThrownBy(f.graph::close).withMessageContaining("await");
+      f.graph.close();
+      f.heddle.run(next -> assertThat(next.get(shared)).containsExactly(1));
     }
   }
 

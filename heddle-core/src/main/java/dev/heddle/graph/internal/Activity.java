@@ -145,13 +145,20 @@ final class Activity {
     return signalled;
   }
 
-  /** Waits until no body of a graph that has ended is running, whatever interrupts come. */
-  synchronized void awaitRunners(Outside outside) {
+  /**
+   * Waits a while, whatever interrupts come, and returns whether no body of a graph that has ended
+   * is running.
+   */
+  synchronized boolean awaitRunners(Outside outside, long millis) {
     draining = true;
     boolean interrupted = false;
-    while (hasRunners() || outside.hasBodies()) {
+    long start = System.nanoTime();
+    long left = millis;
+    for (;
+        (hasRunners() || outside.hasBodies()) && left > 0;
+        left = millis - (System.nanoTime() - start) / 1_000_000) {
       try {
-        wait();
+        wait(left);
       } catch (InterruptedException e) {
         interrupted = true;
       }
@@ -159,5 +166,6 @@ final class Activity {
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
+    return left > 0;
   }
 }

@@ -50,6 +50,9 @@ public abstract non-sealed class Binding<T> implements Access<T> {
     return null;
   }
 
+  /** Undoes {@link #resolve} for a task that has to wait for memory, and will resolve again. */
+  void unresolve(Runner runner) {}
+
   /** Returns the size of the buffer to reserve, or {@link Slot#NO_BUFFER}. */
   long bytesNeeded() {
     return Slot.NO_BUFFER;

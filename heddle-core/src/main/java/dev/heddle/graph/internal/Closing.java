@@ -10,14 +10,21 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The close of a graph: it ends on all ranks together, waits until nothing uses its memory, reports
- * what its submitter forgot, and frees everything.
+ * The close of a graph: it finishes what a {@code get} has left, ends on all ranks together, waits
+ * until nothing uses its memory, reports what its submitter has not heard of, and frees everything.
  */
 final class Closing {
   private final OpenGraph graph;
 
+  /** Why the graph had ended before the close. */
+  private final @Nullable Supplier<GraphException> endedEarly;
+
+  private final boolean endWasKnown;
+
   private Closing(OpenGraph graph) {
     this.graph = graph;
+    this.endedEarly = graph.ending.reason();
+    this.endWasKnown = graph.isEndKnown();
   }
 
   static void close(OpenGraph graph) {
@@ -25,11 +32,11 @@ final class Closing {
   }
 
   private void close() {
-    boolean ownedAndWell = graph.owner() != null && !graph.hasEnded();
-    Supplier<GraphException> endedEarly = graph.ending;
-    RuntimeException parted = graph.exchange == null ? null : closeWithOtherRanks(graph.exchange);
+    RuntimeException interrupted = finish();
     graph.end(Closing::closedEarly);
-    graph.awaitStillness();
+    if (!graph.awaitStillness()) {
+      return;
+    }
     graph.watch.endProgress();
     graph.turn.lock();
     try {
@@ -38,12 +45,7 @@ final class Closing {
         graph.activity.report(graph.submitter.runner);
         graph.watch.close(endedEarly);
         try (Release _ = this::release) {
-          if (ownedAndWell && !graph.lastWaitThrew) {
-            if (parted != null) {
-              throw parted;
-            }
-            checkNothingForgotten();
-          }
+          report(interrupted);
         }
       }
     } finally {
@@ -56,11 +58,12 @@ final class Closing {
   }
 
   /**
-   * Waits for all ranks to close, unless this one is plainly giving up, and returns why they did
-   * not.
+   * Waits for the tasks that a {@code get} did not, and for all ranks to close, unless this one is
+   * plainly giving up. Returns what ended those waits early.
    */
-  private @Nullable RuntimeException closeWithOtherRanks(Exchange ranks) {
-    if (Engine.callerMustNotWait()) {
+  private @Nullable RuntimeException finish() {
+    Exchange ranks = graph.exchange;
+    if ((ranks == null && !graph.finishesOnClose) || Engine.callerMustNotWait()) {
       return null;
     } else if (graph.finishedForGood) {
       graph.turn.lock();
@@ -69,38 +72,78 @@ final class Closing {
     }
     try {
       if (!graph.hasEnded() && !graph.submitter.unawaited) {
-        if (ranks.router.unsettled && !graph.lastWaitThrew && !graph.isBetweenReplays()) {
-          // On one rank the last get would have waited for the readers of earlier versions too.
+        boolean unfinished = ranks == null || ranks.router.unsettled;
+        if (unfinished && !graph.lastWaitThrew && !graph.isBetweenReplays()) {
           graph.finishAll();
         }
-        ranks.beginClosing();
-        graph.waits.awaitAllRanksClosing();
-        ranks.router.confirmMoves();
-        var _ = graph.endHere(Closing::closedEarly);
+        if (ranks != null) {
+          ranks.beginClosing();
+          graph.waits.awaitAllRanksClosing();
+          ranks.router.confirmMoves();
+          graph.endHere(Closing::closedEarly);
+        }
       }
       return null;
-    } catch (GraphCancelledException | GraphTimeoutException late) {
-      // These are no news to a graph that is closing, on one rank or on several.
-      return null;
-    } catch (GraphException | IllegalStateException parted) {
-      return parted;
+    } catch (GraphException | IllegalStateException interrupted) {
+      return interrupted;
     } finally {
       graph.turn.unlock();
     }
   }
 
+  private void report(@Nullable RuntimeException interrupted) {
+    if (endWasKnown || graph.ending.wasCancelled()) {
+      return;
+    }
+    RuntimeException unheard = endedEarly != null ? graph.ending.exception() : interrupted;
+    if (unheard != null) {
+      // A cancellation or a deadline that cost nothing is no news.
+      boolean harmless =
+          graph.lastWaitThrew
+              || unheard instanceof GraphCancelledException
+              || unheard instanceof GraphTimeoutException;
+      if (!harmless || dropsTasks(graph) || graph.failures.unseen() != null) {
+        throw unheard;
+      }
+    }
+    if (endedEarly == null) {
+      checkNothingForgotten();
+    }
+  }
+
+  private static boolean dropsTasks(OpenGraph graph) {
+    return graph.activity.unfinishedOfUser() + (int) graph.submitter.runner.unfinished > 0
+        || graph.submitter.hasRoots()
+        || graph.failures.wasAnyCutShort();
+  }
+
+  /** Returns what the close of the runtime has cost a graph that it ended, if anything. */
+  static @Nullable RuntimeException lossOf(OpenGraph graph) {
+    RuntimeException failed = graph.failures.unseen();
+    return failed != null || !dropsTasks(graph)
+        ? failed
+        : new IllegalStateException(
+            "The runtime was closed while a graph had unfinished tasks, so they were cancelled:"
+                + " first await the graph, or cancel it");
+  }
+
   private void checkNothingForgotten() {
     graph.submitter.checkAllSubmitted();
-    graph.failures.report(true);
-    if (graph.submitter.unawaited
-        || graph.submitter.hasRoots()
-        || graph.activity.unfinishedOfUser() > 0
+    RuntimeException failed = graph.failures.unseen();
+    if (failed != null) {
+      throw failed;
+    }
+    if ((graph.submitter.unawaited && graph.owner() != null)
+        || dropsTasks(graph)
         || graph.parcels.leavesSharedUnfinished()) {
       throw new IllegalStateException(
-          "The graph was closed without waiting for its tasks, so they were cancelled: call await");
+          "The graph was closed without waiting for its tasks, so they were cancelled:"
+              + " call await, or cancel to drop them");
     }
-    if (graph.exchange != null && graph.exchange.router.unsettled) {
-      // The graph was cut short while closing, and claims may still be on their way.
+    if (graph.lastWaitThrew
+        || graph.owner() == null
+        || (graph.exchange != null && graph.exchange.router.unsettled)) {
+      // Readers may be missing because of a failure, and claims may still be on their way.
       return;
     }
     List<String> unread =
@@ -123,7 +166,7 @@ final class Closing {
   private void release() {
     graph.memoryQueue.clear();
     graph.outside.abandonStages();
-    Failures lost = new Failures(Places.ANY);
+    Failures lost = new Failures(Places.ANY, () -> false);
     graph.memory().whileOpen(() -> graph.transfers.handBackWrapped(lost));
     graph.parcels.close(() -> new Failure("(unfinished)", null, -1, graph.whyEnded()));
     graph.closeScope();
@@ -131,6 +174,7 @@ final class Closing {
       graph.exchange.close();
     }
     graph.engine.closed(graph);
+    graph.waits.closed();
     lost.report(true);
   }
 }

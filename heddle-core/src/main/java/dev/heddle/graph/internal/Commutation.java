@@ -129,11 +129,17 @@ final class Commutation<T> implements Group {
       if (group.failure == null) {
         group.failure = outcome;
       }
+      var _ = leave(runner);
+      opened.release(runner);
+    }
+
+    @Override
+    public boolean leave(Runner runner) {
       TaskNode next = group.unlock();
       if (next != null) {
         runner.ready(next);
       }
-      opened.release(runner);
+      return true;
     }
 
     @Override

@@ -19,15 +19,16 @@ import dev.heddle.trace.internal.Recorder;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -64,7 +65,7 @@ public final class Engine {
   /** The tickets that graphs have in the pool's queue; see {@link Backlogs}. */
   final AtomicInteger tickets = new AtomicInteger();
 
-  final Set<MemoryQueue> starving = ConcurrentHashMap.newKeySet();
+  final MemoryArbiter arbiter = new MemoryArbiter(this);
 
   final LongAdder launchTasks = new LongAdder();
   final LongAdder residentTasks = new LongAdder();
@@ -76,6 +77,7 @@ public final class Engine {
   private volatile @Nullable Placer placer;
   private final Set<OpenGraph> open = new HashSet<>();
   private volatile boolean severalGraphs;
+  private long graphsOpened;
   private long tasksOfClosedGraphs;
   private @Nullable ScheduledThreadPoolExecutor timer;
   private boolean closed;
@@ -94,7 +96,7 @@ public final class Engine {
     this.queue = queue;
     this.pool = Pool.of(queue);
     this.blockingLanes = new BlockingLanes(pool);
-    this.memory = new HostMemory(buffers, places, this::memoryCameFree);
+    this.memory = new HostMemory(buffers, places, arbiter::retry);
     this.places = places;
     this.manyNodes = places.hasSeveralNodes();
     this.window = window;
@@ -144,6 +146,10 @@ public final class Engine {
     }
   }
 
+  synchronized long nextGraphNumber() {
+    return graphsOpened++;
+  }
+
   synchronized void closed(OpenGraph graph) {
     open.remove(graph);
     severalGraphs = open.size() > 1;
@@ -176,7 +182,7 @@ public final class Engine {
     return List.copyOf(open);
   }
 
-  boolean anotherGraphWorks(OpenGraph asking) {
+  boolean anotherGraphWorks(@Nullable OpenGraph asking) {
     return openGraphs().stream()
         .filter(graph -> graph != asking)
         .anyMatch(
@@ -227,21 +233,25 @@ public final class Engine {
     return memory.buffers().usedBytes();
   }
 
-  private void memoryCameFree() {
-    if (!starving.isEmpty()) {
-      starving.forEach(MemoryQueue::retry);
-    }
+  synchronized Future<?> schedule(Runnable action, Duration delay) {
+    return closed
+        ? CompletableFuture.completedFuture(null)
+        : timer().schedule(action, delay.toNanos(), TimeUnit.NANOSECONDS);
   }
 
-  synchronized Future<?> schedule(Runnable action, Duration delay) {
-    if (closed) {
-      return CompletableFuture.completedFuture(null);
-    }
+  synchronized Future<?> repeat(Runnable action, Duration period) {
+    long nanos = period.toNanos();
+    return closed
+        ? CompletableFuture.completedFuture(null)
+        : timer().scheduleWithFixedDelay(action, nanos, nanos, TimeUnit.NANOSECONDS);
+  }
+
+  private ScheduledThreadPoolExecutor timer() {
     if (timer == null) {
       timer = new ScheduledThreadPoolExecutor(1, body -> pool.newThread("deadlines", body));
       timer.setRemoveOnCancelPolicy(true);
     }
-    return timer.schedule(action, delay.toNanos(), TimeUnit.NANOSECONDS);
+    return timer;
   }
 
   /** Returns how many bodies have run; exact for graphs that have been waited for. */
@@ -249,29 +259,44 @@ public final class Engine {
     return tasksOfClosedGraphs + open.stream().mapToLong(g -> g.activity.tasksRun()).sum();
   }
 
-  /** Refuses new graphs, cancels the open ones, and waits for their running bodies. */
-  public void stop() {
+  /**
+   * Refuses new graphs, cancels the open ones, and waits for their running bodies.
+   *
+   * @param losses hears of each graph whose tasks or failures are dropped by that
+   * @return false if a body is making the JVM exit, so that memory may still be in use
+   */
+  public boolean stop(Consumer<RuntimeException> losses) {
     Runner caller = ThreadState.runner();
     if (caller != null && caller.graph.engine == this) {
       throw new IllegalStateException("A task cannot close the runtime that runs it");
     }
+    boolean first;
     synchronized (this) {
+      first = !closed;
       closed = true;
       if (timer != null) {
         timer.shutdownNow();
       }
     }
     List<OpenGraph> graphs = openGraphs();
+    List<OpenGraph> unheard =
+        graphs.stream()
+            .filter(graph -> first && !graph.isEndKnown() && !graph.ending.wasCancelled())
+            .toList();
     for (OpenGraph graph : graphs) {
       graph.end(() -> new GraphCancelledException("The graph's runtime was closed"));
     }
     if (cluster != null) {
       cluster.leave();
     }
-    graphs.forEach(OpenGraph::awaitStillness);
+    if (!graphs.stream().allMatch(OpenGraph::awaitStillness)) {
+      return false;
+    }
+    unheard.stream().map(Closing::lossOf).filter(Objects::nonNull).forEach(losses);
     graphs.forEach(graph -> graph.watch.endProgress());
     flight.close();
     watchdog.stop();
     census.close();
+    return true;
   }
 }

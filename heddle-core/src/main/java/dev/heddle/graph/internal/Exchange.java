@@ -360,20 +360,18 @@ final class Exchange {
   /** Ends the graph with the very same report on every rank. */
   void endEverywhere(Ending.Kind kind, String report, List<RemoteFailure> failures) {
     if (!graph.hasEnded()) {
-      var _ = graph.endHere(Ending.reason(announce(kind, report, failures), graph.failures));
+      graph.endHere(Ending.reason(announce(kind, report, failures), graph.failures));
     }
   }
 
   /** Ends the graph because messaging has failed, which every rank learns by itself. */
   void lose(ClusterException cause) {
-    var _ =
-        graph.endHere(
-            () -> {
-              GraphException broken =
-                  new GraphException("The ranks lost touch. " + cause.getMessage());
-              broken.initCause(cause);
-              return broken;
-            });
+    graph.endHere(
+        () -> {
+          GraphException broken = new GraphException("The ranks lost touch. " + cause.getMessage());
+          broken.initCause(cause);
+          return broken;
+        });
     List<Runnable> waits;
     synchronized (this) {
       lost = true;

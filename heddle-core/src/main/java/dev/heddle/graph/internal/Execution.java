@@ -92,8 +92,13 @@ final class Execution {
     }
     if (binding.buffer == null) {
       task.note(Recorder.STARVED);
-      task.graph.memoryQueue.park(task, rollBack(runner, task));
+      long needed = rollBack(runner, task);
+      task.stepBack(runner);
+      task.graph.memoryQueue.park(task, needed);
       return false;
+    }
+    if (!task.graph.memoryQueue.hasAllocated) {
+      task.graph.memoryQueue.hasAllocated = true;
     }
     return true;
   }

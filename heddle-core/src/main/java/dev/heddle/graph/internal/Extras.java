@@ -52,6 +52,12 @@ final class Extras {
     gates.add(gate);
   }
 
+  void leaveGates(Runner runner) {
+    while (gates != null && gatesPassed > 0 && gates.get(gatesPassed - 1).leave(runner)) {
+      gatesPassed--;
+    }
+  }
+
   void rearm() {
     gatesPassed = 0;
     mayUseReserve = false;

@@ -9,4 +9,12 @@ interface Gate {
 
   /** Returns true to let the task pass now; otherwise queues it again when it has passed. */
   boolean enter();
+
+  /**
+   * Lets others pass while the task, which has passed, waits for memory. Returns whether the task
+   * must enter again.
+   */
+  default boolean leave(Runner runner) {
+    return true;
+  }
 }

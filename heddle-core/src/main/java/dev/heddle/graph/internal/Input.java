@@ -244,6 +244,15 @@ abstract class Input<T> extends Binding<T> {
     }
 
     @Override
+    void unresolve(Runner runner) {
+      if (pin != null) {
+        finish(runner, null);
+        pin = null;
+        resolved = false;
+      }
+    }
+
+    @Override
     void finish(Runner runner, @Nullable Failure failure) {
       if (pin != null && snapshot.pins.unpin(pin)) {
         version.release(runner);

@@ -164,6 +164,12 @@ final class Member extends Binding<Void> implements Gate {
     return false;
   }
 
+  /** The members have voted, and that stands. */
+  @Override
+  public boolean leave(Runner runner) {
+    return false;
+  }
+
   @Override
   @Nullable Failure resolve() {
     return refusal;

@@ -33,6 +33,9 @@ final class MemoryQueue {
               .thenComparingLong(Parked::arrival));
   private long arrivals;
 
+  /** Whether a task of the graph has been given memory. Set without the monitor. */
+  volatile boolean hasAllocated;
+
   /** The part of the limit that only the oldest parked tasks may use. It only grows. */
   private volatile long reserve;
 
@@ -48,7 +51,8 @@ final class MemoryQueue {
     long limit = engine.memoryLimit;
     long kept = reserve;
     // The largest tasks need leave no room for themselves, and may always have an empty memory.
-    return task.footprint() < kept ? limit - kept : Math.max(limit - limit / 4, kept);
+    long ceiling = task.footprint() < kept ? limit - kept : Math.max(limit - limit / 4, kept);
+    return hasAllocated ? ceiling : Math.min(ceiling, engine.arbiter.ceilingOfNewcomer(graph));
   }
 
   void keepRoomFor(long bytes) {
@@ -65,7 +69,7 @@ final class MemoryQueue {
       task.extras().lane = TaskNode.Lane.WORKER;
     }
     synchronized (activity) {
-      engine.starving.add(this);
+      engine.arbiter.starving.add(graph);
       // Read after registering: a release either shows in this figure or calls retry.
       long used = engine.usedBytes();
       long ceiling = task.extras().mayUseReserve ? engine.memoryLimit : ordinaryCeiling(task);
@@ -83,28 +87,32 @@ final class MemoryQueue {
               arrivals++));
       task.extras().mayUseReserve = false;
     }
-    retry();
+    var _ = retry(0);
   }
 
-  /** Queues the oldest tasks again, as far as they fit under the ordinary ceiling. */
-  void retry() {
+  /**
+   * Queues the oldest tasks again, as far as they fit under the ordinary ceiling beside what older
+   * graphs have been promised, and returns the bytes that they need.
+   */
+  long retry(long promisedToOthers) {
     List<TaskNode> due = new ArrayList<>();
+    long promised = 0;
     synchronized (activity) {
       long used = engine.usedBytes();
-      long promised = used;
       while (!parked.isEmpty()) {
         Parked oldest = parked.first();
-        if (used >= oldest.refusedAt || oldest.bytes > ordinaryCeiling(oldest.task) - promised) {
+        if (used >= oldest.refusedAt
+            || oldest.bytes > ordinaryCeiling(oldest.task) - used - promisedToOthers - promised) {
           break;
         }
         promised += oldest.bytes;
         due.add(parked.removeFirst().task);
       }
       if (parked.isEmpty()) {
-        engine.starving.remove(this);
+        engine.arbiter.starving.remove(graph);
       }
       if (due.isEmpty()) {
-        return;
+        return 0;
       }
       activity.attach();
     }
@@ -116,6 +124,20 @@ final class MemoryQueue {
     } finally {
       activity.detach(runner);
     }
+    return promised;
+  }
+
+  /** Returns the most bytes that may be in use for {@link #admitToReserve} to find a task. */
+  long mostUsedToAdmit() {
+    synchronized (activity) {
+      // With none parked, memory has just come free for them.
+      return parked.stream().mapToLong(this::mostUsedFor).max().orElse(Long.MAX_VALUE);
+    }
+  }
+
+  private long mostUsedFor(Parked entry) {
+    long fitting = engine.memoryLimit - entry.bytes;
+    return entry.hadReserve ? Math.min(fitting, entry.refusedAt - 1) : fitting;
   }
 
   /**
@@ -131,7 +153,7 @@ final class MemoryQueue {
       Iterator<Parked> entries = parked.iterator();
       while (entries.hasNext() && due.size() < engine.pool.workers()) {
         Parked entry = entries.next();
-        boolean hopeless = entry.bytes > free || (entry.hadReserve && used >= entry.refusedAt);
+        boolean hopeless = used > mostUsedFor(entry);
         if (!due.isEmpty() && (hopeless || taken + entry.bytes > free / 2)) {
           break;
         }
@@ -176,8 +198,10 @@ final class MemoryQueue {
 
   void clear() {
     synchronized (activity) {
-      parked.clear();
-      engine.starving.remove(this);
+      if (!parked.isEmpty()) {
+        parked.clear();
+        engine.arbiter.starving.remove(graph);
+      }
     }
   }
 }

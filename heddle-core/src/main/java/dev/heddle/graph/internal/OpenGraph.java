@@ -11,12 +11,12 @@ import dev.heddle.data.internal.Store;
 import dev.heddle.graph.Graph;
 import dev.heddle.graph.GraphCancelledException;
 import dev.heddle.graph.GraphException;
-import dev.heddle.graph.GraphMismatchException;
 import dev.heddle.graph.GraphTimeoutException;
 import dev.heddle.graph.Progress;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.TaskSpace;
 import dev.heddle.queue.internal.Job;
+import dev.heddle.queue.internal.JvmExit;
 import dev.heddle.queue.internal.Worker;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -30,18 +30,15 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A graph from its opening to its close: who may call what, and how it ends.
- *
- * <p>To end a graph early is only to set {@link #ending}. A runner reads it after attaching and
- * before each task, and {@code close} waits for the attached runners after setting it, so no body
- * starts once {@code close} frees memory. Tasks still in queues are dropped when they are drawn.
- */
+/** A graph from its opening to its close: who may call what, and how it ends. */
 public sealed class OpenGraph extends Store implements Graph permits RecordedGraph {
   /** Any longer timeout is as good as none, and would overflow a count of nanoseconds. */
   private static final Duration LONGEST_TIMEOUT = Duration.ofDays(100 * 365);
 
   final Engine engine;
+
+  /** Rises in the order in which the runtime's graphs are opened. */
+  final long number;
 
   /** That of the thread that opened the graph, for its tasks. */
   final @Nullable ClassLoader contextLoader = Thread.currentThread().getContextClassLoader();
@@ -84,8 +81,10 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   private @Nullable Future<?> alarm;
 
-  /** Makes the exception that says why the graph ended; set once, under the activity's monitor. */
-  volatile @Nullable Supplier<GraphException> ending;
+  final EarlyEnd ending = new EarlyEnd(this);
+
+  /** Set by {@link #ending}, and kept here because every task reads it. */
+  volatile boolean ended;
 
   /** The submitter; null after {@link #future}, when whoever holds {@link #turn} stands in. */
   private volatile @Nullable Thread owner = Thread.currentThread();
@@ -100,6 +99,9 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   /** Set when everything has finished; a recording clears it when it starts more. */
   boolean settled;
 
+  /** Whether the last wait was a {@code get} that succeeded, which may have left tasks. */
+  boolean finishesOnClose;
+
   boolean lastWaitThrew;
   boolean closed;
 
@@ -109,7 +111,8 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   OpenGraph(Engine engine, @Nullable Duration timeout, @Nullable Cluster cluster) {
     super(engine.memory, false);
     this.engine = engine;
-    this.failures = new Failures(cluster == null ? Places.ANY : cluster.rank);
+    this.number = engine.nextGraphNumber();
+    this.failures = new Failures(cluster == null ? Places.ANY : cluster.rank, this::hasEnded);
     this.waits = new Waits(this, activity);
     this.shuffle = engine.checking == null ? null : new Shuffle(this, activity, engine.checking);
     this.submitter = new Submitter(this, engine.window);
@@ -246,6 +249,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
           // After future(), several threads may wait, and each must hear of a failure.
           failures.report(owner != null);
         });
+    finishesOnClose = false;
   }
 
   void finishAll() {
@@ -283,12 +287,14 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
     try {
       checkUsable(true);
       lastWaitThrew = true;
+      finishesOnClose = false;
       if (exchange != null && owner == null) {
         // Whichever thread comes first, the ranks must see the calls in one order.
         finishAll();
       }
       T result = action.get();
       lastWaitThrew = false;
+      finishesOnClose = owner != null;
       return result;
     } finally {
       submitter.unawaited = false;
@@ -300,6 +306,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   public CompletableFuture<Void> future() {
     checkOwner();
     submitter.checkAllSubmitted();
+    finishesOnClose = false;
     owner = null;
     CompletableFuture<Void> future = new CompletableFuture<>();
     var _ =
@@ -317,10 +324,9 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
     try {
       await();
     } catch (Throwable thrown) {
-      Supplier<GraphException> reason = ending;
       // A close that came first shows as the cancellation that it caused.
-      boolean cutShort = reason != null && !(thrown instanceof GraphException);
-      future.completeExceptionally(cutShort ? Objects.requireNonNull(reason).get() : thrown);
+      boolean cutShort = ended && !(thrown instanceof GraphException);
+      future.completeExceptionally(cutShort ? whyEnded() : thrown);
       return;
     }
     future.complete(null);
@@ -388,54 +394,53 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   }
 
   boolean hasEnded() {
-    return ending != null;
+    return ended;
   }
 
   /** Returns why the graph has ended, which it must have. */
   GraphException whyEnded() {
-    return Objects.requireNonNull(ending).get();
+    return ending.plainException();
   }
 
   void throwIfEnded() {
-    Supplier<GraphException> reason = ending;
-    if (reason != null) {
-      throw reason.get();
+    if (ended) {
+      if (owner == Thread.currentThread()) {
+        ending.noteThrown();
+      }
+      throw ending.exception();
     }
+  }
+
+  /** Returns whether the graph has ended, and a wait has said so or its future is to. */
+  boolean isEndKnown() {
+    return ended && (ending.wasThrown() || owner == null);
   }
 
   /** Ends the graph early on all its ranks, unless it has ended already. */
   void end(Supplier<GraphException> reason) {
-    if (endHere(reason) && exchange != null) {
-      exchange.announce(reason.get());
-    }
+    ending.end(reason, true);
   }
 
-  /** Ends the graph on this rank, and returns false if it had ended already. */
-  boolean endHere(Supplier<GraphException> reason) {
-    boolean first;
-    synchronized (activity) {
-      first = ending == null;
-      if (first) {
-        ending = reason;
-        outside.interruptBodies();
+  /** Ends the graph on this rank, unless it has ended already. */
+  void endHere(Supplier<GraphException> reason) {
+    ending.end(reason, false);
+  }
+
+  /**
+   * Waits until neither a body nor a transfer uses the memory of a graph that has ended. Returns
+   * false if that will never be, because a body is making the JVM exit.
+   */
+  boolean awaitStillness() {
+    collectives.awaitAbandoned();
+    while (!activity.awaitRunners(outside, JvmExit.LOOK_MILLIS)) {
+      if (engine.pool.isExiting()) {
+        return false;
       }
     }
-    activity.signal();
-    withdrawReservations();
-    collectives.abandon();
-    if (exchange != null) {
-      exchange.giveUp();
-    }
-    return first;
-  }
-
-  /** Waits until neither a body nor a transfer uses the memory of a graph that has ended. */
-  void awaitStillness() {
-    collectives.awaitAbandoned();
-    activity.awaitRunners(outside);
     if (exchange != null) {
       exchange.awaitTransfers();
     }
+    return true;
   }
 
   /** Fails the tasks of this ended graph that still wait for room on a device. */
@@ -447,15 +452,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   /** Ends the graph because the engine itself threw, as it does when the heap is full. */
   void broke(Throwable cause) {
-    end(
-        () -> {
-          if (cause instanceof GraphMismatchException mismatch) {
-            return mismatch;
-          }
-          GraphException broken = new GraphException("The graph could not go on: " + cause);
-          broken.initCause(cause);
-          return broken;
-        });
+    ending.broke(cause);
   }
 
   /** Cancels the graph for an interrupt that the calling thread has taken, and gives that back. */
@@ -479,6 +476,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   @Override
   public void cancel() {
+    ending.noteCancelled();
     String report = "The graph was cancelled" + collectives.describe();
     end(() -> new GraphCancelledException(report));
   }

@@ -32,6 +32,8 @@ final class Outside {
   /** The blocking bodies that are waiting for another graph. */
   private int bodiesInGraphs;
 
+  private boolean interrupted;
+
   /** The blocking tasks that are ready and have no thread yet. */
   private final Set<TaskNode> awaitingThreads = new HashSet<>();
 
@@ -161,9 +163,15 @@ final class Outside {
     activity.signal();
   }
 
+  /**
+   * Interrupts the bodies of a graph that has ended, once. Any that start later do so themselves.
+   */
   void interruptBodies() {
     synchronized (activity) {
-      bodies.values().forEach(Thread::interrupt);
+      if (!interrupted && !bodies.isEmpty()) {
+        bodies.values().forEach(Thread::interrupt);
+      }
+      interrupted = true;
     }
   }
 

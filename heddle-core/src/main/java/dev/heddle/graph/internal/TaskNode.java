@@ -219,6 +219,16 @@ public sealed class TaskNode extends Description implements Job permits WatchedT
     return extras == null || extras.passGates();
   }
 
+  /** Gives back the turns and pins that older tasks may need, before a wait for memory. */
+  void stepBack(Runner runner) {
+    for (Binding<?> binding = bindings; binding != null; binding = binding.nextOfTask) {
+      binding.unresolve(runner);
+    }
+    if (extras != null) {
+      extras.leaveGates(runner);
+    }
+  }
+
   Lane lane() {
     return extras == null ? Lane.WORKER : extras.lane;
   }

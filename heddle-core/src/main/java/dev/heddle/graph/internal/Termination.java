@@ -250,7 +250,7 @@ final class Termination {
         return;
       }
     }
-    var _ = graph.endHere(Ending.reason(end, graph.failures));
+    graph.endHere(Ending.reason(end, graph.failures));
   }
 
   /** Notes that a wait for everything has succeeded. */

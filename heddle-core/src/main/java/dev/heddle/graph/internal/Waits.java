@@ -21,10 +21,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class Waits {
   private static final long OUTSIDE_TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
-  private static final long MEMORY_TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
-
-  /** For how many ticks all other graphs must be still before their memory counts as lost. */
-  private static final int MEMORY_PATIENCE_TICKS = 60;
 
   private enum Goal {
     ALL_FINISHED("await", "waits for all tasks"),
@@ -66,9 +62,10 @@ final class Waits {
   /** Whether tasks were parked for memory when the graph was last found quiet. */
   private boolean starving;
 
-  private int stillTicks;
-  private long stillBytes;
-  private long stillTasks;
+  /** Whether the {@link MemoryArbiter} has been asked in this wait, and in any. */
+  private boolean asking;
+
+  private boolean hasAsked;
 
   Waits(OpenGraph graph, Activity activity) {
     this.graph = graph;
@@ -121,7 +118,6 @@ final class Waits {
     Runner.checkMayWait("wait for a graph");
 
     graph.reentered = true;
-    stillTicks = 0;
     current = goal;
     if (graph.shuffle != null) {
       graph.shuffle.waitBegins();
@@ -152,6 +148,7 @@ final class Waits {
       if (caller != null) {
         caller.graph.outside.countBodyInGraph(-1);
       }
+      stopAsking();
       current = null;
       graph.reentered = false;
 
@@ -196,6 +193,7 @@ final class Waits {
     boolean remedy = widen || outcome == Termination.Outcome.USE_RESERVES;
     Calm calm;
     boolean timedOut = false;
+    MemoryArbiter.Answer answer = MemoryArbiter.Answer.WAIT;
     activity.submitterRests(submitter.runner);
     try {
       calm = calm();
@@ -203,9 +201,12 @@ final class Waits {
         return goal == Goal.ROOM;
       }
       if (calm != Calm.QUIET) {
+        stopAsking();
         timedOut = !rest(calm == Calm.BUSY ? Long.MAX_VALUE : OUTSIDE_TICK_NANOS);
       } else if (exchange != null && !remedy) {
         restAmongRanks(exchange, ended, goal == Goal.ALL_FINISHED && !wantsRoom);
+      } else if (exchange == null && starving) {
+        answer = askForMemory();
       }
     } finally {
       activity.submitterResumes();
@@ -214,12 +215,18 @@ final class Waits {
       if (remedy && relax(widen && wantsRoom)) {
         exchange.termination.relaxed();
       }
+    } else if (calm == Calm.QUIET && starving) {
+      if (answer != MemoryArbiter.Answer.WAIT
+          && !relax(false)
+          && answer == MemoryArbiter.Answer.GIVE_UP) {
+        runOutOfMemory();
+      }
     } else if (calm == Calm.QUIET) {
-      if (!starving && activity.unfinished() == 0) {
+      if (activity.unfinished() == 0) {
         return true;
       }
       if (!relax(wantsRoom)) {
-        giveUp();
+        stall();
       }
     } else if (calm == Calm.ONLY_OUTSIDE
         && timedOut
@@ -316,7 +323,6 @@ final class Waits {
       graph.parcels.reductions.forEach(reduction -> due.addAll(reduction.admission.widen()));
     }
     if (!due.isEmpty()) {
-      stillTicks = 0;
       due.forEach(graph.submitter.runner::ready);
       return true;
     }
@@ -327,42 +333,49 @@ final class Waits {
     return false;
   }
 
-  /** Ends a graph that cannot go on, unless other graphs may yet free the memory that it needs. */
-  private void giveUp() throws InterruptedException {
-    if (!starving) {
-      TaskFailedException cause = graph.failures.peek();
-      String stall = Diagnosis.stall(graph);
-      if (cause != null) {
-        // A failed task of a space creates no successors, which is the likely reason.
-        cause.addSuppressed(new GraphStalledException(stall));
-      }
-      graph.end(() -> cause != null ? cause : new GraphStalledException(stall));
-      return;
+  /** Asks for the reserve, and rests if the answer is to wait. */
+  private MemoryArbiter.Answer askForMemory() throws InterruptedException {
+    asking = true;
+    hasAsked = true;
+    MemoryArbiter.Answer answer = graph.engine.arbiter.ask(graph);
+    if (answer == MemoryArbiter.Answer.WAIT) {
+      var _ = rest(Long.MAX_VALUE);
     }
-    Engine engine = graph.engine;
-    // In this order: with no other graph or copy left, what this look finds free is final.
-    boolean alone = !engine.hasSeveralGraphs();
-    boolean copying = engine.memory.hasDeferredReleases();
-    if (relax(false)) {
-      return;
+    return answer;
+  }
+
+  private void stopAsking() {
+    if (asking) {
+      asking = false;
+      graph.engine.arbiter.withdraw(graph);
     }
-    List<MemoryQueue.Parked> parked = graph.memoryQueue.parked();
-    if (parked.isEmpty() || activity.hasWorkBesideSubmitter() || graph.holdsTasks()) {
-      return;
+  }
+
+  /** Follows the freeing of the graph's memory. */
+  void closed() {
+    if (hasAsked) {
+      graph.engine.arbiter.closed(graph);
     }
-    long used = engine.usedBytes();
-    long tasks = engine.tasksRun();
-    boolean still = used == stillBytes && tasks == stillTasks && !engine.anotherGraphWorks(graph);
-    stillTicks = still && !copying ? stillTicks + 1 : 0;
-    stillBytes = used;
-    stillTasks = tasks;
-    if ((alone && !copying)
-        || parked.getFirst().bytes() > engine.memoryLimit
-        || stillTicks >= MEMORY_PATIENCE_TICKS) {
+  }
+
+  private void stall() {
+    TaskFailedException cause = graph.failures.peek();
+    String stall = Diagnosis.stall(graph);
+    if (cause != null) {
+      // A failed task of a space creates no successors, which is the likely reason.
+      cause.addSuppressed(new GraphStalledException(stall));
+    }
+    graph.end(() -> cause != null ? cause : new GraphStalledException(stall));
+  }
+
+  /** Ends a graph for which nothing fits, unless memory has come free since it was quiet. */
+  private void runOutOfMemory() {
+    if (!graph.memoryQueue.isEmpty()
+        && !activity.hasWorkBesideSubmitter()
+        && !activity.isSignalled()
+        && !graph.holdsTasks()) {
       String report = Diagnosis.memory(graph);
       graph.end(() -> new MemoryLimitException(report));
-    } else {
-      var _ = rest(MEMORY_TICK_NANOS);
     }
   }
 }

@@ -125,6 +125,10 @@ final class Crew {
     return self.assignment;
   }
 
+  synchronized List<Thread> threads() {
+    return new ArrayList<>(threads);
+  }
+
   /** Wakes every thread of a pool that has stopped. */
   void stop() {
     offWorkers.shutdown();

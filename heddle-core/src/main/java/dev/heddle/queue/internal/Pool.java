@@ -313,6 +313,16 @@ public final class Pool {
     return true;
   }
 
+  /** Tells whether one of the pool's tasks is making the JVM exit, and so will never end. */
+  public boolean isExiting() {
+    List<Thread> threads = crew.threads();
+    Thread first = workers[0].holder;
+    if (first != null) {
+      threads.add(first);
+    }
+    return JvmExit.isCalledByAny(threads);
+  }
+
   /** Tells whether the calling thread is running this pool's work, on a worker or blocking. */
   public boolean isInside() {
     return Thread.currentThread() instanceof PoolThread own
