@@ -7,6 +7,7 @@ import dev.heddle.cluster.internal.Neighbours;
 import dev.heddle.cluster.internal.Ranks;
 import dev.heddle.cluster.internal.Teams;
 import dev.heddle.cluster.internal.Transports;
+import dev.heddle.cluster.spi.Launch;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.data.Scope;
 import dev.heddle.data.internal.Places;
@@ -90,7 +91,9 @@ final class LocalRuntime extends Store implements Heddle {
     ClusterChoice choice =
         SettingValues.choice(settings, "cluster", ClusterChoice.class).orElse(ClusterChoice.AUTO);
     boolean joins =
-        choice == ClusterChoice.AUTO ? Transports.canJoinSeveral() : choice == ClusterChoice.MPI;
+        choice == ClusterChoice.AUTO
+            ? Launch.current().isOneOfSeveral()
+            : choice == ClusterChoice.MPI;
     if (!joins) {
       return start(settings, codecs, Host.topology(), null);
     }

@@ -11,11 +11,6 @@ import java.util.ServiceLoader;
 public final class Transports {
   private Transports() {}
 
-  /** Tells whether a launcher started this process among several. */
-  public static boolean canJoinSeveral() {
-    return Launch.current().isOneOfSeveral();
-  }
-
   /** Joins this process's job, as {@link Connector#connect} describes. */
   public static Transport connect(Duration patience) {
     String missing = "Running across processes needs heddle-mpi on the class path or module path";
