@@ -64,6 +64,8 @@ class KernelHeaderTest {
         });
     save("parts/gain.h", "#define GAIN 5\n");
     backend.run(this::cached, heddle -> assertThat(gain(heddle, kernel)).isEqualTo(5));
+    backend.run(this::cached, heddle -> assertThat(gain(heddle, kernel)).isEqualTo(5));
+    assertThat(folder.resolve("cache").toFile().list()).as("a binary for each version").hasSize(3);
   }
 
   @ParameterizedTest

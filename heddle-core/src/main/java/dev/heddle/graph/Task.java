@@ -72,11 +72,14 @@ public sealed interface Task permits Description {
   /**
    * Offers a kernel that does the task's work on a device. End with {@link #run()}, or with a body
    * that does the same work on the host: unless a place is named, each task then goes where it is
-   * expected to finish first. It also runs on the host if its data doesn't fit on its device.
+   * expected to finish first. It also runs on the host if its data doesn't fit on its device. An
+   * OpenCL device that is the host's own processor competes only if the setting {@code device}
+   * names it.
    *
    * @param arguments for each pointer, an {@link Access} of this task or a {@link Use}, which is
    *     declared here; for each value, a boxed number. Every output must be among them.
-   * @throws IllegalArgumentException if they don't match the kernel's parameters
+   * @throws IllegalArgumentException if they don't match the kernel's parameters, in number, type
+   *     or element type
    */
   Task kernel(Kernel kernel, Grid grid, Object... arguments);
 

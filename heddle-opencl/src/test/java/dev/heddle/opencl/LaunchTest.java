@@ -9,6 +9,7 @@ import dev.heddle.device.DeviceStream;
 import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
 import dev.heddle.device.internal.DeviceBuffer;
+import dev.heddle.device.internal.Sequel;
 import dev.heddle.machine.Settings;
 import dev.heddle.queue.AsyncValue;
 import dev.heddle.testkit.LogLines;
@@ -100,6 +101,36 @@ class LaunchTest {
               }));
       await(inner.get());
       assertThat(rig.longs(x)).containsExactly(12);
+    }
+  }
+
+  @Test
+  void aDeviceWithInexactFloatsStandsInForTheHostOnlyWhereNoneAreUsed() {
+    Kernel floats = Kernel.of("k", "KERNEL void k(GLOBAL int* x) { *x = *x / 3.f; }");
+    var spy = new SpyBackend();
+    try (Rig rig = new Rig(spy, Settings.empty())) {
+      assertThat(rig.device.standsInForHost(floats)).isTrue();
+      spy.exactFloats = false;
+      assertThat(rig.device.standsInForHost(floats)).isFalse();
+      assertThat(rig.device.standsInForHost(APPEND)).isTrue();
+    }
+  }
+
+  @Test
+  void clearingCostsALaunchNoBatchAndAResidentTaskNoCall() throws Exception {
+    var spy = new SpyBackend();
+    try (Rig rig = new Rig(spy, Settings.empty())) {
+      DeviceBuffer x = rig.zeros(8);
+      appendTo(rig, x, 1);
+      spy.calls.clear();
+      await(rig.device.launch(APPEND, ONE, new Object[] {x, 2}, List.of(x)));
+      assertThat(spy.count("begin")).isOne();
+      assertThat(rig.longs(x)).containsExactly(2);
+
+      spy.calls.clear();
+      await(rig.device.runResident(APPEND, ONE, new Object[] {x, 3}, List.of(x), new Sequel()));
+      assertThat(spy.count("zero")).isZero();
+      assertThat(rig.longs(x)).containsExactly(3);
     }
   }
 

@@ -2,6 +2,7 @@ package dev.heddle.opencl;
 
 import dev.heddle.device.DeviceException;
 import dev.heddle.device.spi.Backend;
+import dev.heddle.device.spi.DeviceInfo;
 import dev.heddle.device.spi.Driver;
 import dev.heddle.device.spi.Event;
 import dev.heddle.device.spi.Function;
@@ -31,6 +32,7 @@ final class SpyBackend implements Backend {
   final AtomicBoolean refuseNextLaunch = new AtomicBoolean();
   volatile boolean stalled;
   volatile boolean peersReach = true;
+  volatile boolean exactFloats = true;
 
   /** Says for each block size whether a kernel that has just been loaded has room for it. */
   volatile IntPredicate blockFits = _ -> true;
@@ -58,6 +60,23 @@ final class SpyBackend implements Backend {
   private <T> T watch(Class<T> type, Object real) {
     return type.cast(
         Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, new Spy(real)));
+  }
+
+  private static DeviceInfo withInexactFloats(DeviceInfo info) {
+    return new DeviceInfo(
+        info.name(),
+        info.language(),
+        info.pciAddress(),
+        info.memoryBytes(),
+        info.maxAllocationBytes(),
+        info.alignmentBytes(),
+        info.computeUnits(),
+        info.maxThreadsPerBlock(),
+        info.warpSize(),
+        info.isCpu(),
+        /* hasExactFloats= */ false,
+        info.readsPageableMemory(),
+        info.hasSharedMemory());
   }
 
   private final class Spy implements InvocationHandler {
@@ -105,6 +124,9 @@ final class SpyBackend implements Backend {
       if (name.equals("end")) {
         batches.incrementAndGet();
         return watch(Event.class, result);
+      }
+      if (result instanceof DeviceInfo info && !exactFloats) {
+        return withInexactFloats(info);
       }
       if (result instanceof Function) {
         return watch(Function.class, result);

@@ -26,7 +26,7 @@ import java.util.regex.Pattern;
  * look without being told: beside the file that includes it, and in the working directory.
  */
 final class Headers {
-  static final Headers NONE = new Headers("");
+  static final Headers NONE = new Headers("", Instant.EPOCH);
 
   private static final Pattern INCLUDE =
       Pattern.compile("^#\\s*(include|import|embed)|__has_include");
@@ -42,11 +42,13 @@ final class Headers {
   private final Map<Path, Map<String, Object>> stamps = new HashMap<>();
 
   private final Set<Path> seen = new HashSet<>();
+  private final Instant now;
   private final String digest;
   private boolean complete = true;
   private boolean settled = true;
 
-  Headers(String source) {
+  Headers(String source, Instant now) {
+    this.now = now;
     List<String> contents = new ArrayList<>();
     scan(source, Path.of(""), contents);
     digest = contents.isEmpty() ? "" : BinaryCache.key(contents.toArray(String[]::new));
@@ -97,7 +99,7 @@ final class Headers {
       }
       settled &=
           stamp.get("ctime") instanceof FileTime changed
-              && changed.toInstant().plus(CLOCK_GRAIN).isBefore(Instant.now());
+              && changed.toInstant().plus(CLOCK_GRAIN).isBefore(now);
       Path home = file.resolveSibling(".").toRealPath();
       if (seen.add(home.resolve(file.getFileName()))) {
         byte[] bytes = Files.readAllBytes(file);

@@ -6,6 +6,7 @@ import dev.heddle.device.spi.Driver;
 import dev.heddle.device.spi.Function;
 import dev.heddle.device.spi.Language;
 import dev.heddle.queue.AsyncValue;
+import java.time.Instant;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -89,7 +90,7 @@ final class Programs {
   private Headers headersOf(KernelDefinition kernel) {
     Headers headers = latestHeaders.get(kernel);
     if (headers == null || !headers.areUntouched()) {
-      headers = new Headers(kernel.text());
+      headers = new Headers(kernel.text(), Instant.now());
       latestHeaders.put(kernel, headers);
     }
     return headers;
@@ -156,7 +157,7 @@ final class Programs {
     }
     byte[] binary = driver.compile(language, source);
     // Not if a header could not be found, or was edited meanwhile.
-    if (version.isEmpty() || new Headers(text).digest().equals(version)) {
+    if (version.isEmpty() || new Headers(text, Instant.now()).digest().equals(version)) {
       cache.write(key, binary);
     }
     return loading.pass(() -> driver.load(binary, entry));
