@@ -8,9 +8,14 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class TraceFiles implements AutoCloseable {
   private interface Output {
-    void write(Path file) throws IOException;
+    void write(Trace trace, Path file) throws IOException;
   }
 
   private final @Nullable Path json;
@@ -114,14 +119,11 @@ final class TraceFiles implements AutoCloseable {
     end(ended -> ended.join(List.copyOf(Objects.requireNonNull(shared)), List.of()));
   }
 
+  /** A failure goes to the hook's uncaught exception handler, since logging may have shut down. */
   private synchronized void writeWhatThereIs() {
     String omission =
         "The process ended before the runtime was closed, so running tasks and any other ranks are missing.";
-    try {
-      end(ended -> ended.join(List.of(own != null ? own : ended.stop()), List.of(omission)));
-    } catch (UncheckedIOException e) {
-      System.getLogger("dev.heddle").log(System.Logger.Level.WARNING, e.getMessage());
-    }
+    end(ended -> ended.join(List.of(own != null ? own : ended.stop()), List.of(omission)));
   }
 
   private void end(Function<Tracing.Session, Trace> trace) {
@@ -129,7 +131,7 @@ final class TraceFiles implements AutoCloseable {
     session = null;
     try {
       if (ended != null && writes) {
-        write(trace.apply(ended));
+        write(() -> trace.apply(ended));
       }
     } finally {
       own = null;
@@ -137,28 +139,41 @@ final class TraceFiles implements AutoCloseable {
     }
   }
 
-  /** Writes one file even if the other fails. */
-  private void write(Trace trace) {
-    try {
-      write("trace", json, trace::writeJson);
-    } finally {
-      write("report", report, trace::writeReport);
+  /** Writes each file whatever becomes of the other, and then throws about all that failed. */
+  private void write(Supplier<Trace> analysis) {
+    Map<Path, Output> outputs = new LinkedHashMap<>();
+    if (json != null) {
+      outputs.put(json, Trace::writeJson);
     }
-  }
-
-  private static void write(String what, @Nullable Path file, Output output) {
+    if (report != null) {
+      outputs.put(report, Trace::writeReport);
+    }
+    List<IOException> failures = new ArrayList<>();
     // An interrupt that ended the run would close the file's channel too.
     boolean interrupted = Thread.interrupted();
     try {
-      if (file != null) {
-        output.write(file);
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException("Cannot write the " + what + " " + file + ": " + e, e);
+      Trace trace = analysis.get();
+      outputs.forEach((file, output) -> write(trace, file, output, failures));
+    } catch (OutOfMemoryError tooLong) {
+      outputs.keySet().forEach(file -> failures.add(WholeFile.unwritten(file, tooLong)));
     } finally {
       if (interrupted) {
         Thread.currentThread().interrupt();
       }
+    }
+    if (!failures.isEmpty()) {
+      String all = failures.stream().map(IOException::getMessage).collect(Collectors.joining("; "));
+      throw new UncheckedIOException(all, failures.getFirst());
+    }
+  }
+
+  private static void write(Trace trace, Path file, Output output, List<IOException> failures) {
+    try {
+      output.write(trace, file);
+    } catch (IOException e) {
+      failures.add(e);
+    } catch (RuntimeException | OutOfMemoryError e) {
+      failures.add(WholeFile.unwritten(file, e));
     }
   }
 }

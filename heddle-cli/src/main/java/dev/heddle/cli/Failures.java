@@ -19,11 +19,20 @@ final class Failures {
         || failure.getCause() instanceof ClusterException;
   }
 
+  /** Also names the files that could not be written while the failure was on its way out. */
   static String describe(Throwable failure) {
+    var text = new StringBuilder(inWords(failure));
+    for (Throwable later : failure.getSuppressed()) {
+      if (later instanceof UncheckedIOException) {
+        text.append("; ").append(inWords(later));
+      }
+    }
+    return text.toString();
+  }
+
+  private static String inWords(Throwable failure) {
     String message = failure.getMessage();
     return switch (failure) {
-      case UncheckedIOException wrapper when wrapper.getCause() != null ->
-          describe(wrapper.getCause());
       case NoSuchFileException e when e.getReason() == null -> message + ": no such file";
       case AccessDeniedException e when e.getReason() == null -> message + ": permission denied";
       case OutOfMemoryError _ ->

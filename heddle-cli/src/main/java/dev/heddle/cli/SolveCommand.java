@@ -13,7 +13,9 @@ import dev.heddle.machine.Settings;
 import dev.heddle.machine.internal.SettingValues;
 import dev.heddle.machine.internal.WholeFile;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -35,6 +37,8 @@ final class SolveCommand extends RankedSubcommand {
     LAUNCH,
     RESIDENT
   }
+
+  private record Solution(DenseMatrix x, SolveResult result) {}
 
   @Parameters(
       paramLabel = "MATRIX",
@@ -147,33 +151,51 @@ final class SolveCommand extends RankedSubcommand {
 
   @Override
   Report run(ProgressBar progress) throws IOException, InterruptedException {
-    SymmetricMatrix a;
-    DenseMatrix b;
-    DenseMatrix x;
-    SolveResult result;
     if (blas == Blas.AUTO) {
       // Binding OpenBLAS takes about as long as starting the runtime, and needs none of it.
       Thread.ofPlatform().name("heddle-blas-search").daemon().start(Blas.NATIVE::whyUnavailable);
     }
+    List<String> unwritten = new ArrayList<>();
+    Solution solution = null;
     try (Heddle heddle = runtime().start()) {
-      progress.show("reading");
-      long start = System.nanoTime();
-      boolean reader = heddle.rank() == 0;
-      a = isGrid() ? grid() : FromRankZero.symmetric(heddle, reader ? readMatrix() : null);
-      b =
-          rhs == null
-              ? rowSums(a)
-              : FromRankZero.dense(heddle, reader ? readRightHandSide(rhs, a.size()) : null);
-      result = new SolveResult(a, b.columns(), secondsSince(start));
-      x = solve(heddle, a, b, result, progress);
-      result.ranOn(heddle);
+      solution = readAndSolve(heddle, progress);
+    } catch (UncheckedIOException ofTraceFiles) {
+      if (solution == null) {
+        throw ofTraceFiles;
+      }
+      unwritten.add(Failures.describe(ofTraceFiles));
     }
-    result.checked(a.backwardError(x, b));
+    Path written = null;
     if (out != null && job().rank() == 0) {
       progress.show("writing");
-      write(x, out);
+      try {
+        DenseMatrix x = solution.x;
+        WholeFile.writeOrGzip(out, bytes -> MatrixMarket.write(x, bytes));
+        written = out;
+      } catch (IOException e) {
+        unwritten.addFirst(Failures.describe(e));
+      }
     }
-    return result.report(out);
+    return solution.result.report(
+        written, unwritten.isEmpty() ? null : String.join("; ", unwritten));
+  }
+
+  private Solution readAndSolve(Heddle heddle, ProgressBar progress)
+      throws IOException, InterruptedException {
+    progress.show("reading");
+    long start = System.nanoTime();
+    boolean reader = heddle.rank() == 0;
+    SymmetricMatrix a =
+        isGrid() ? grid() : FromRankZero.symmetric(heddle, reader ? readMatrix() : null);
+    DenseMatrix b =
+        rhs == null
+            ? rowSums(a)
+            : FromRankZero.dense(heddle, reader ? readRightHandSide(rhs, a.size()) : null);
+    var result = new SolveResult(a, b.columns(), secondsSince(start));
+    DenseMatrix x = solve(heddle, a, b, result, progress);
+    result.ranOn(heddle);
+    result.checked(a.backwardError(x, b));
+    return new Solution(x, result);
   }
 
   private DenseMatrix solve(
@@ -275,14 +297,6 @@ final class SolveCommand extends RankedSubcommand {
               .formatted(name, b.rows(), b.columns(), size));
     }
     return b;
-  }
-
-  private static void write(DenseMatrix x, Path file) throws IOException {
-    try {
-      WholeFile.writeOrGzip(file, out -> MatrixMarket.write(x, out));
-    } catch (IOException e) {
-      throw new IOException("cannot write " + file + ": " + Failures.describe(e), e);
-    }
   }
 
   private static double secondsSince(long startNanos) {

@@ -140,10 +140,10 @@ final class SolveResult {
     facts.row("backward error", String.format(Locale.ROOT, "%.1e", backwardError));
   }
 
-  Report report(@Nullable Path written) {
+  Report report(@Nullable Path written, @Nullable String failure) {
     if (written != null) {
       facts.row("solution", written.toString());
     }
-    return new Report(json, facts + "\n" + times);
+    return new Report(json, facts + "\n" + times, failure);
   }
 }

@@ -1,6 +1,7 @@
 package dev.heddle.cli;
 
 import dev.heddle.Heddle;
+import dev.heddle.machine.Settings;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
@@ -22,9 +23,13 @@ final class TraceOptions {
       description = "Write an HTML report that says what bounds the run.")
   private @Nullable Path report;
 
+  /** Adds the files that the options name, or else the settings. */
   void addTo(OutputFiles outputs) throws IOException {
-    outputs.add("--trace", trace);
-    outputs.add("--report", report);
+    Settings settings = Settings.load();
+    outputs.add(
+        "--trace", trace != null ? trace : settings.get("trace").map(Path::of).orElse(null));
+    outputs.add(
+        "--report", report != null ? report : settings.get("report").map(Path::of).orElse(null));
   }
 
   /** Has the runtime write the files when it closes, also after a failure. */

@@ -10,7 +10,7 @@ import java.util.List;
  * that were submitted and ended while it was recorded, failed and skipped ones too.
  *
  * <p>Immutable, and independent of its runtime. Each method that writes creates or replaces its
- * file whole, or leaves it as it was.
+ * file whole, or leaves it as it was and throws an exception that names it.
  */
 public sealed interface Trace permits RecordedTrace {
   /** Returns what held the run back. */

@@ -13,6 +13,7 @@ import static dev.heddle.bench.graph.Contender.TBB;
 import dev.heddle.cli.bench.Bench;
 import dev.heddle.cli.bench.Measurement;
 import dev.heddle.cli.bench.Suite;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -67,15 +68,25 @@ public final class GraphSuite implements Suite {
     }
     String plotNote = "";
     if (!bench.quick() && !contests.isEmpty()) {
-      Path plot = Files.createTempFile("heddle-metg-", ".svg");
-      Files.writeString(plot, EfficiencyPlot.svg(List.copyOf(contests.values())));
-      plotNote = "the efficiency curves are in " + plot;
+      plotNote = plot(List.copyOf(contests.values()));
     }
     for (var contest : contests.entrySet()) {
       for (Pairing pairing : selected(bench, contest.getKey())) {
         addRow(bench, contest.getKey(), pairing, contest.getValue(), plotNote);
         plotNote = "";
       }
+    }
+  }
+
+  /** Returns where the curves are, or why they are missing, which is not worth the measurements. */
+  private static String plot(List<Contest> contests) {
+    Path file = Path.of(System.getProperty("java.io.tmpdir"));
+    try {
+      file = Files.createTempFile("heddle-metg-", ".svg");
+      Files.writeString(file, EfficiencyPlot.svg(contests));
+      return "the efficiency curves are in " + file;
+    } catch (IOException e) {
+      return "cannot write the efficiency curves to " + file + ": " + e;
     }
   }
 

@@ -4,7 +4,9 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
@@ -30,8 +32,31 @@ public final class WholeFile {
   /**
    * Creates or replaces a file. A link to an existing file is followed, and permissions are kept. A
    * pipe or device cannot be replaced, so it is written directly.
+   *
+   * @throws IOException that names the file, and not the draft
    */
   public static void write(Path file, Content content) throws IOException {
+    try {
+      replace(file, content);
+    } catch (IOException e) {
+      throw unwritten(file, e);
+    }
+  }
+
+  /** Returns the error for a file that could not be written. */
+  public static IOException unwritten(Path file, Throwable cause) {
+    String reason =
+        switch (cause) {
+          case FileSystemException e when e.getReason() != null -> e.getReason();
+          case NoSuchFileException _ -> "there is no such folder";
+          case AccessDeniedException _ -> "permission denied";
+          case IOException e when e.getMessage() != null -> e.getMessage();
+          default -> cause.toString();
+        };
+    return new IOException("cannot write " + file + ": " + reason, cause);
+  }
+
+  private static void replace(Path file, Content content) throws IOException {
     boolean exists = Files.exists(file);
     if (exists && !Files.isRegularFile(file)) {
       try (OutputStream out = Files.newOutputStream(file)) {

@@ -28,7 +28,7 @@ class WholeFileTest {
         };
     assertThatIOException()
         .isThrownBy(() -> WholeFile.write(file, failing))
-        .withMessage("disk full");
+        .withMessage("cannot write " + file + ": disk full");
     assertThat(file).hasContent("old");
     assertThat(folder.toFile().list()).containsExactly("x");
   }
