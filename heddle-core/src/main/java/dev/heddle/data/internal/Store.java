@@ -270,10 +270,11 @@ public non-sealed class Store implements Scope {
       }
       closed = true;
     }
-    ownMemory.close();
-    List<Slot<?>> slots = new ArrayList<>(unlisted);
-    spaces.values().forEach(space -> slots.addAll(space.slots.all(true)));
-    memory.whileOpen(() -> slots.forEach(slot -> slot.discard(Places.ANY)));
+    try (ownMemory) {
+      List<Slot<?>> slots = new ArrayList<>(unlisted);
+      spaces.values().forEach(space -> slots.addAll(space.slots.all(true)));
+      memory.whileOpen(() -> slots.forEach(slot -> slot.discard(Places.ANY)));
+    }
     spaces.clear();
   }
 }

@@ -105,8 +105,17 @@ final class Diagnosis {
             .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
             .map(entry -> Names.visible(entry.getKey()) + " holds " + entry.getValue() + " bytes")
             .toList();
+    long resident = graph.memory().buffers().residentBytes();
+    long limit = graph.engine.memoryLimit;
+    String scattered =
+        parked.stream()
+                .anyMatch(
+                    entry -> entry.bytes() <= limit - used && entry.bytes() > limit - resident)
+            ? " They lie so scattered that %d bytes are resident.".formatted(resident)
+            : "";
     return "No task fits in memory: %d bytes are in use, and the memory-limit is %d."
-            .formatted(used, graph.engine.memoryLimit)
+            .formatted(used, limit)
+        + scattered
         + list(needs, needs.size())
         + list(holders, holders.size())
         + "\nRaise the limit, free parcels sooner, or lower the window so that fewer tasks run ahead.";

@@ -40,6 +40,7 @@ public final class Linux {
   private static final int MAP_PRIVATE_ANONYMOUS = 0x22;
   private static final int MAP_HUGETLB = 0x40000;
   private static final int MAP_HUGE_SHIFT = 26;
+  private static final int MADV_DONTNEED = 4;
   private static final int MADV_HUGEPAGE = 14;
   private static final int MADV_NOHUGEPAGE = 15;
   private static final long RTLD_DEFAULT = 0;
@@ -222,6 +223,16 @@ public final class Linux {
   /** Returns a mapping as a segment of {@code owner}, which unmaps it when it closes. */
   public static MemorySegment handOver(MemorySegment mapping, Arena owner) {
     return mapping.reinterpret(owner, Linux::unmap);
+  }
+
+  /** Returns pages as a segment of {@code borrower}. They must stay mapped until it closes. */
+  public static MemorySegment lend(MemorySegment pages, Arena borrower) {
+    return pages.reinterpret(borrower, null);
+  }
+
+  /** Gives pages back to the system. They stay mapped, and read as zeros. */
+  public static void discard(MemorySegment pages) throws SystemCallException {
+    call(Function.MADVISE, pages.address(), pages.byteSize(), MADV_DONTNEED);
   }
 
   /** Removes a mapping. */

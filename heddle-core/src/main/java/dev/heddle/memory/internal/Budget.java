@@ -33,8 +33,13 @@ final class Budget {
   private final int workers;
   private final long[] credits;
 
-  // Written under the monitor.
-  private volatile long charged;
+  /**
+   * Written under the monitor; by the pool too, to undo a charge where a call could overflow the
+   * stack.
+   */
+  volatile long charged;
+
+  // Guarded by the monitor.
   private long peak;
   private long recountAbove;
   private long recounts;
@@ -58,19 +63,20 @@ final class Budget {
   }
 
   private synchronized boolean tryChargeShared(long bytes, int worker, long ceiling) {
-    long total = worker >= 0 ? charged - callIn(worker) : charged;
-    if (bytes > Math.min(ceiling, recountAbove) - total) {
+    if (worker >= 0) {
+      callIn(worker);
+    }
+    if (bytes > Math.min(ceiling, recountAbove) - charged) {
       for (int other = 0; other < workers; other++) {
-        total -= callIn(other);
+        callIn(other);
       }
-      if (bytes > ceiling - total) {
-        charged = total;
+      if (bytes > ceiling - charged) {
         return false;
       }
-      peak = Math.max(peak, total + bytes);
+      peak = Math.max(peak, charged + bytes);
       recountAbove = ++recounts < EXACT_RECOUNTS ? peak : peak + workers * MAX_CREDIT_BYTES;
     }
-    total += bytes;
+    long total = charged + bytes;
     long room = Math.min(ceiling, recountAbove) - total;
     long grant = worker >= 0 ? Math.min(GRANT_BYTES, room / workers) : 0;
     charged = total + grant;
@@ -80,11 +86,16 @@ final class Budget {
     return true;
   }
 
+  /** Refunds {@code bytes}, or else throws and changes nothing. */
   void refund(long bytes, int worker) {
     if (worker < 0 || bytes > GRANT_BYTES) {
       refundShared(bytes);
     } else if ((long) CREDIT.getAndAdd(credits, slot(worker), bytes) + bytes > MAX_CREDIT_BYTES) {
-      returnSurplus(worker);
+      try {
+        returnSurplus(worker);
+      } catch (StackOverflowError noRoom) {
+        // It stays as credit, which is called in when it matters.
+      }
     }
   }
 
@@ -94,10 +105,11 @@ final class Budget {
   }
 
   private synchronized void returnSurplus(int worker) {
-    long credit = callIn(worker);
-    long kept = Math.min(credit, GRANT_BYTES);
-    refundShared(credit - kept);
-    CREDIT.setVolatile(credits, slot(worker), kept);
+    long credit = (long) CREDIT.getVolatile(credits, slot(worker));
+    if (credit > GRANT_BYTES && CREDIT.compareAndSet(credits, slot(worker), credit, GRANT_BYTES)) {
+      long total = charged - (credit - GRANT_BYTES);
+      charged = total;
+    }
   }
 
   synchronized long usedBytes() {
@@ -114,9 +126,11 @@ final class Budget {
     return peak;
   }
 
-  private long callIn(int worker) {
-    boolean none = (long) CREDIT.getVolatile(credits, slot(worker)) == 0;
-    return none ? 0 : (long) CREDIT.getAndSet(credits, slot(worker), 0L);
+  private void callIn(int worker) {
+    if ((long) CREDIT.getVolatile(credits, slot(worker)) != 0) {
+      long total = charged - (long) CREDIT.getAndSet(credits, slot(worker), 0L);
+      charged = total;
+    }
   }
 
   private static int slot(int worker) {

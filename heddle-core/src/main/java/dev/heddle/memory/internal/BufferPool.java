@@ -3,16 +3,27 @@ package dev.heddle.memory.internal;
 import dev.heddle.machine.NumaNode;
 import dev.heddle.machine.Topology;
 import dev.heddle.machine.internal.Host;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The native memory of a runtime's parcels, within a limit.
  *
- * <p>Each node has a {@link Heap}. In front of it every worker has its own {@link Shelves} of small
- * blocks, and a {@link Budget} counts what is lent out, so a small allocation and its release
- * usually write only to memory that no other thread touches.
+ * <p><b>Scopes.</b> A program may keep a segment for as long as it likes, so memory belongs to one
+ * scope, whose {@link Heap} recycles it freely. It passes to another only after its arena has
+ * closed, and is cleared on the way. Small scopes share the arenas of {@link Slabs}; larger ones
+ * get whole {@link Chunks}.
+ *
+ * <p><b>Two counts.</b> A {@link Budget} holds the buffers that are lent out to the limit. The
+ * chunks count the pages that may be resident, free ones too. Before that count passes the limit,
+ * the pool reclaims: first spare chunks, then the free chunks of open scopes, then their free
+ * pages. What is left over the limit is pages that buffers use in part, and beyond an eighth it
+ * refuses.
+ *
+ * <p><b>Locks</b> are taken in the order: {@code reclaiming}, a scope, one heap, the slabs, the
+ * chunks. An allocation that finds a block in its worker's {@link Shelves} takes none of them.
  *
  * <p>Any thread may call any method. A {@code worker} argument is -1, or an index that one thread
  * at a time uses, with a happens-before edge when it changes hands.
@@ -20,39 +31,31 @@ import org.jspecify.annotations.Nullable;
 public final class BufferPool implements AutoCloseable {
   private static final long MAX_BUFFER_BYTES = 1L << 60;
 
+  /** Room for the slabs, however small the limit. */
+  private static final long ALLOWANCE_BYTES = 2 << 20;
+
+  final int workers;
+  final Chunks chunks;
+  final Slabs slabs;
+
+  /** The heaps that may have chunks of their own, and so something to reclaim. */
+  final Set<Heap> largeHeaps = ConcurrentHashMap.newKeySet();
+
   private final Topology topology;
   private final long limitBytes;
   private final Budget budget;
-  private final int workers;
-  private final List<Heap> heaps = new ArrayList<>();
 
-  /** By node id plus one. On a machine with one node, every request goes to the same heap. */
-  private final @Nullable Front[] fronts;
+  /** By node id. */
+  private final boolean[] isNode;
 
+  /** The id of the machine's only node, whose heap gets every request, or else -1. */
+  private final int onlyNode;
+
+  private final Object reclaiming = new Object();
+
+  // Written under the lock of reclaiming.
+  private volatile long reclaimAbove;
   private volatile boolean closed;
-
-  /** A heap and its caches, by worker. Each cache is made, and then owned, by its worker. */
-  private static final class Front {
-    final Heap heap;
-    final @Nullable Shelves[] caches;
-
-    Front(Heap heap, int workers) {
-      this.heap = heap;
-      caches = new Shelves[workers];
-    }
-
-    @Nullable Shelves cache(int worker) {
-      if (worker < 0) {
-        return null;
-      }
-      Shelves cache = caches[worker];
-      if (cache == null) {
-        cache = new Shelves(1);
-        caches[worker] = cache;
-      }
-      return cache;
-    }
-  }
 
   /** Creates a pool for this machine. It takes memory from the system only when asked for some. */
   public BufferPool(int workers, long limitBytes) {
@@ -69,28 +72,24 @@ public final class BufferPool implements AutoCloseable {
     this.workers = workers;
     this.limitBytes = limitBytes;
     budget = new Budget(workers);
+    chunks = new Chunks(limitBytes);
+    slabs = new Slabs(chunks, limitBytes);
+    reclaimAbove = usualResidentBytes();
     List<NumaNode> nodes = topology.nodes();
-    fronts = new Front[nodes.getLast().id() + 2];
-    if (nodes.size() == 1) {
-      fronts[0] = open(nodes.getFirst().id(), Heap.ANY_NODE);
-      fronts[nodes.getFirst().id() + 1] = fronts[0];
-    } else {
-      fronts[0] = open(Heap.ANY_NODE, Heap.ANY_NODE);
-      for (NumaNode node : nodes) {
-        fronts[node.id() + 1] = open(node.id(), topology.nearestMemoryNode(node.id()));
-      }
+    onlyNode = nodes.size() == 1 ? nodes.getFirst().id() : Heap.ANY_NODE;
+    isNode = new boolean[nodes.getLast().id() + 1];
+    for (NumaNode node : nodes) {
+      isNode[node.id()] = true;
     }
-  }
-
-  private Front open(int node, int memoryNode) {
-    Heap heap = new Heap(node, memoryNode);
-    heaps.add(heap);
-    return new Front(heap, workers);
   }
 
   /** Returns the memory of a new scope, which is empty. */
   public ScopeMemory openScope() {
-    return new ScopeMemory();
+    return new ScopeMemory(this);
+  }
+
+  int memoryNode(int node) {
+    return node == onlyNode ? Heap.ANY_NODE : topology.nearestMemoryNode(node);
   }
 
   /** Returns what a buffer of {@code bytes} adds to {@link #usedBytes()}: its segment's size. */
@@ -105,48 +104,106 @@ public final class BufferPool implements AutoCloseable {
   }
 
   /**
-   * Returns a buffer with undefined contents, or null if {@link #usedBytes()} would then exceed
-   * {@code ceilingBytes} or the pool's limit.
+   * Returns a buffer that holds zeros or the scope's own old bytes. Returns null if {@link
+   * #usedBytes()} would then exceed {@code ceilingBytes} or the pool's limit, or if other buffers
+   * lie so scattered that too much would be resident.
    *
    * @param node the id of the node that should hold its pages, or -1 for any
    * @throws OutOfMemoryError if the system has no memory to give
    * @throws IllegalArgumentException if there is no such node
-   * @throws IllegalStateException if the pool is closed
+   * @throws IllegalStateException if the pool or the scope is closed
    */
   public @Nullable Buffer tryAllocate(
       ScopeMemory scope, long bytes, int node, int worker, long ceilingBytes) {
-    if (closed || scope.closed) {
-      throw new IllegalStateException("The scope's memory is closed");
+    if (closed) {
+      throw new IllegalStateException("The buffer pool is closed");
     }
-    Front front = front(node);
-    Shelves cache = front.cache(worker);
+    if (node != Heap.ANY_NODE && (node < 0 || node >= isNode.length || !isNode[node])) {
+      throw new IllegalArgumentException("There is no NUMA node " + node + " in " + topology);
+    }
+    Heap heap = scope.heap(onlyNode == Heap.ANY_NODE ? node : onlyNode);
     long size = chargeFor(bytes);
     if (!budget.tryCharge(size, worker, Math.clamp(ceilingBytes, 0, limitBytes))) {
       return null;
     }
-    Buffer buffer =
-        cache != null && bytes <= SizeClasses.MAX_BYTES
-            ? cache.pop(SizeClasses.of((int) bytes))
-            : null;
-    if (buffer == null) {
-      buffer = takeFromHeap(front.heap, size, cache);
+    Buffer buffer = null;
+    try {
+      Shelves cache = heap.cache(worker);
+      buffer = cache == null ? null : cache.pop(size);
+      if (buffer == null) {
+        buffer = takeFromHeap(heap, size, worker);
+      }
+    } finally {
+      if (buffer != null) {
+        buffer.lent = true;
+      } else {
+        synchronized (budget) {
+          long charged = budget.charged - size;
+          budget.charged = charged;
+        }
+      }
     }
-    buffer.lent = true;
     return buffer;
   }
 
-  private Buffer takeFromHeap(Heap heap, long size, @Nullable Shelves cache) {
-    try {
-      if (size > MAX_BUFFER_BYTES) {
-        throw new OutOfMemoryError("Cannot allocate " + size + " bytes");
-      }
-      return size <= SizeClasses.MAX_BYTES
-          ? heap.takeSmall(SizeClasses.of((int) size), cache)
-          : heap.takeLarge(size, cache);
-    } catch (RuntimeException | Error e) {
-      budget.refund(size, -1);
-      throw e;
+  private @Nullable Buffer takeFromHeap(Heap heap, long size, int worker) {
+    if (size > MAX_BUFFER_BYTES) {
+      throw new OutOfMemoryError("Cannot allocate " + size + " bytes");
     }
+    Buffer buffer = heap.take(size, worker, reclaimAbove);
+    if (buffer == null) {
+      buffer = reclaimAndTake(heap, size, worker);
+    }
+    if (buffer != null) {
+      buffer.clearStaleBytes();
+    }
+    return buffer;
+  }
+
+  private @Nullable Buffer reclaimAndTake(Heap heap, long size, int worker) {
+    synchronized (reclaiming) {
+      // Some room beyond the request spares the next ones this work.
+      long headroom = limitBytes / 64;
+      long target = usualResidentBytes() - size - headroom;
+      Buffer buffer = null;
+      for (boolean gained = true; buffer == null && gained; ) {
+        if (closed) {
+          throw new IllegalStateException("The buffer pool is closed");
+        }
+        long before = residentBytes();
+        chunks.retireBusy();
+        for (Heap other : largeHeaps) {
+          if (chunks.dropSpares(target)) {
+            break;
+          }
+          // A chunk that passes straight to this heap keeps its pages.
+          buffer = other.shrink() ? heap.take(size, worker, reclaimAbove) : null;
+          if (buffer != null) {
+            return buffer;
+          }
+        }
+        for (Heap other : largeHeaps) {
+          if (chunks.dropSpares(target)) {
+            break;
+          }
+          other.purge(target);
+        }
+        gained = residentBytes() < before;
+        long most = mostResidentBytes();
+        buffer = heap.take(size, worker, most);
+        reclaimAbove = Math.clamp(residentBytes() + headroom, usualResidentBytes(), most);
+      }
+      return buffer;
+    }
+  }
+
+  private long usualResidentBytes() {
+    return Math.min(limitBytes, MAX_BUFFER_BYTES) + ALLOWANCE_BYTES;
+  }
+
+  /** A scope with chunks of its own cannot do with less than a page. */
+  private long mostResidentBytes() {
+    return usualResidentBytes() + limitBytes / 8 + largeHeaps.size() * PageSizes.small();
   }
 
   /**
@@ -163,20 +220,24 @@ public final class BufferPool implements AutoCloseable {
     buffer.lent = false;
     buffer.pristine = false;
     long size = buffer.size;
-    Front front = front(buffer.node());
-    Shelves cache = buffer.sizeClass == Buffer.UNCACHED ? null : front.cache(worker);
-    if (cache == null || !cache.push(buffer)) {
-      front.heap.give(buffer, cache);
+    boolean refunded = false;
+    try {
+      Heap heap = buffer.extent.heap;
+      Shelves cache = heap.cache(worker);
+      Buffer surplus = cache == null ? buffer : cache.push(buffer);
+      if (surplus != null) {
+        heap.give(surplus, worker);
+      }
+      budget.refund(size, worker);
+      refunded = true;
+    } finally {
+      if (!refunded) {
+        synchronized (budget) {
+          long charged = budget.charged - size;
+          budget.charged = charged;
+        }
+      }
     }
-    budget.refund(size, worker);
-  }
-
-  private Front front(int node) {
-    Front front = node >= -1 && node < fronts.length - 1 ? fronts[node + 1] : null;
-    if (front == null) {
-      throw new IllegalArgumentException("There is no NUMA node " + node + " in " + topology);
-    }
-    return front;
   }
 
   /** Returns the size of all buffers that are lent out; exact when no other call is under way. */
@@ -194,16 +255,9 @@ public final class BufferPool implements AutoCloseable {
     return limitBytes;
   }
 
-  /** Returns the memory taken from the system, whether lent out, cached or free. */
-  public long reservedBytes() {
-    return heaps.stream().mapToLong(Heap::reservedBytes).sum();
-  }
-
-  /**
-   * Gives the system back the chunks that hold no buffer, whether lent out or cached by a worker.
-   */
-  public void trim() {
-    heaps.forEach(Heap::trim);
+  /** Returns how much memory may be resident, whether lent out, cached or free. */
+  public long residentBytes() {
+    return chunks.residentBytes();
   }
 
   /**
@@ -214,17 +268,10 @@ public final class BufferPool implements AutoCloseable {
    */
   @Override
   public void close() {
-    closed = true;
-    IllegalStateException failure = null;
-    for (Heap heap : heaps) {
-      try {
-        heap.close();
-      } catch (IllegalStateException e) {
-        failure = e;
-      }
-    }
-    if (failure != null) {
-      throw failure;
+    synchronized (reclaiming) {
+      closed = true;
+      largeHeaps.clear();
+      chunks.close();
     }
   }
 }

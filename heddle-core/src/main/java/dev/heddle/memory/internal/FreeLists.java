@@ -1,5 +1,6 @@
 package dev.heddle.memory.internal;
 
+import java.util.Arrays;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
@@ -11,13 +12,26 @@ final class FreeLists {
   private static final int STEP_BITS = 4;
   private static final int QUICK_PROBES = 8;
 
-  private final @Nullable Buffer[] heads = new Buffer[Long.SIZE << STEP_BITS];
-  private final BitSet occupied = new BitSet(heads.length);
+  private static final int LEAST_MAGNITUDE = Integer.numberOfTrailingZeros(SizeClasses.ALIGNMENT);
+  private static final Buffer[] NONE = {};
+
+  /** As long as the largest block has needed, since most scopes are small. */
+  private @Nullable Buffer[] heads = NONE;
+
+  private final BitSet occupied = new BitSet();
+
+  void clear() {
+    occupied.clear();
+    heads = NONE;
+  }
 
   void add(Buffer block) {
     int list = listFor(block.size);
+    if (list >= heads.length) {
+      heads = Arrays.copyOf(heads, list + 1);
+    }
     Buffer head = heads[list];
-    block.free = true;
+    block.previousFree = null;
     block.nextFree = head;
     if (head != null) {
       head.previousFree = block;
@@ -39,7 +53,6 @@ final class FreeLists {
       heads[list] = next;
       occupied.set(list, next != null);
     }
-    block.free = false;
     block.previousFree = null;
     block.nextFree = null;
   }
@@ -48,6 +61,9 @@ final class FreeLists {
   @Nullable Buffer find(long bytes) {
     // The request's own list holds smaller blocks too, but also any that fits exactly.
     int list = listFor(bytes);
+    if (list >= heads.length) {
+      return null;
+    }
     int larger = occupied.nextSetBit(list + 1);
     int probes = larger < 0 ? Integer.MAX_VALUE : QUICK_PROBES;
     for (Buffer block = heads[list]; block != null && probes-- > 0; block = block.nextFree) {
@@ -58,9 +74,24 @@ final class FreeLists {
     return larger < 0 ? null : heads[larger];
   }
 
+  /** Returns the first block in roughly falling order of size. */
+  @Nullable Buffer largest() {
+    return headAtOrBelow(heads.length - 1);
+  }
+
+  /** Returns the next block in that order. */
+  @Nullable Buffer following(Buffer block) {
+    return block.nextFree != null ? block.nextFree : headAtOrBelow(listFor(block.size) - 1);
+  }
+
+  private @Nullable Buffer headAtOrBelow(int list) {
+    int found = occupied.previousSetBit(list);
+    return found < 0 ? null : heads[found];
+  }
+
   private static int listFor(long bytes) {
     int magnitude = Long.SIZE - 1 - Long.numberOfLeadingZeros(bytes);
-    return (magnitude << STEP_BITS)
+    return ((magnitude - LEAST_MAGNITUDE) << STEP_BITS)
         | ((int) (bytes >>> (magnitude - STEP_BITS)) & ((1 << STEP_BITS) - 1));
   }
 }

@@ -1,250 +1,356 @@
 package dev.heddle.memory.internal;
 
-import dev.heddle.machine.internal.MemoryPolicy;
-import dev.heddle.memory.PageKind;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The memory of one node: chunks from the system, cut into blocks that merge with their free
- * neighbours, so that what one size frees any other can use.
+ * One scope's memory on one node: extents, cut into blocks that merge with their free neighbours,
+ * so that what one size frees any other can use.
  *
- * <p>Small blocks that pass between workers wait unmerged in a depot. Before the heap grows it
- * merges those, and returns to the system the chunks that are wholly free and yet too small.
+ * <p>Once it is busy, each worker gets a cache of idle blocks, and small blocks that pass between
+ * workers wait in a depot. They are merged when a very large block is wanted, or the pool needs the
+ * room.
  *
- * <p>Its monitor guards everything here, and the links of its blocks.
+ * <p>Its monitor guards everything here, and the links of its blocks. A stack overflow or a full
+ * Java heap can stop a change at any call. So the chain of neighbours changes only by statements
+ * with no call between them, and the free lists are rebuilt from it after an unfinished change.
  */
 final class Heap {
   static final int ANY_NODE = -1;
 
-  private static final long STARTER_CHUNK_BYTES = 256 << 10;
-  private static final long MIN_CHUNK_BYTES = 2 << 20;
-  private static final long MAX_CHUNK_BYTES = 64 << 20;
   private static final int REFILL_BYTES = 4096;
   private static final int DEPOT_CAPACITY_FACTOR = 8;
 
+  /** A scope that comes to the heap less often than this would spend more on making caches. */
+  private static final int VISITS_WITHOUT_CACHES = 32;
+
   final int node;
 
-  private final int memoryNode;
+  /** The node whose pages it asks for, or -1. */
+  final int memoryNode;
+
+  /** The same scope's heap for another node. */
+  final @Nullable Heap next;
+
+  private final BufferPool pool;
   private final FreeLists freeLists = new FreeLists();
-  private final Shelves depot = new Shelves(DEPOT_CAPACITY_FACTOR);
+  private final List<Extent> extents = new ArrayList<>(4);
+  private @Nullable Shelves depot;
 
-  /** The first block of each chunk. Merging keeps the lower block, so it never changes. */
-  private final List<Buffer> firstBlocks = new ArrayList<>();
+  /** By worker. A worker makes its own under the lock, and then finds it without. */
+  private @Nullable Shelves @Nullable [] caches;
 
-  private long reservedBytes;
-  private boolean closed;
+  private long heldBytes;
+  private int visits;
+  private boolean changing;
+  private boolean hasOwnChunks;
 
-  /** Creates a heap that serves {@code node} from the pages of {@code memoryNode}, if not -1. */
-  Heap(int node, int memoryNode) {
+  /** Whether no free block has a whole page that is resident. */
+  private boolean purged;
+
+  private volatile boolean closed;
+
+  Heap(BufferPool pool, int node, int memoryNode, @Nullable Heap next) {
+    this.pool = pool;
     this.node = node;
     this.memoryNode = memoryNode;
+    this.next = next;
   }
 
-  /** Returns a block too large to be cached; {@code cache} is the calling worker's. */
-  synchronized Buffer takeLarge(long bytes, @Nullable Shelves cache) {
-    return cut(findOrGrow(bytes, cache), bytes, Buffer.UNCACHED);
+  /** Returns the calling worker's cache, if it has one. It takes no lock. */
+  @Nullable Shelves cache(int worker) {
+    @Nullable Shelves[] known = caches;
+    return known == null || worker < 0 || closed ? null : known[worker];
   }
 
-  /** Returns a block of a class, and puts a few more into the calling worker's empty cache. */
-  synchronized Buffer takeSmall(int sizeClass, @Nullable Shelves cache) {
-    Buffer block = depot.pop(sizeClass);
-    if (block != null) {
-      if (cache != null) {
-        depot.moveTo(cache, sizeClass, SizeClasses.cacheCapacity(sizeClass) / 2);
+  /**
+   * Returns a block, and puts a few more small ones into the calling worker's cache. Returns null
+   * if the pool's resident memory would pass {@code ceiling}.
+   */
+  synchronized @Nullable Buffer take(long bytes, int worker, long ceiling) {
+    if (closed) {
+      throw new IllegalStateException("The scope's memory is closed");
+    }
+    beginChange();
+    Shelves cache = visit(worker);
+    Buffer block = takeFromDepot(bytes, cache);
+    if (block == null) {
+      block = findOrGrow(bytes, ceiling);
+      block = block == null ? null : tryCut(block, bytes, ceiling);
+      if (block != null && cache != null) {
+        refill(cache, block, ceiling);
       }
-      return block;
     }
-    int bytes = SizeClasses.bytes(sizeClass);
-    Buffer rest = findOrGrow(bytes, cache);
-    freeLists.remove(rest);
-    for (int spare = REFILL_BYTES / bytes - 1;
-        cache != null && spare > 0 && rest.size >= 2L * bytes;
-        spare--) {
-      Buffer next = split(rest, bytes);
-      cache.push(lend(rest, sizeClass));
-      rest = next;
-    }
-    return cutUnlisted(rest, bytes, sizeClass);
+    changing = false;
+    return block;
   }
 
   /** Takes a block back, and with a small one half of the calling worker's full cache. */
-  synchronized void give(Buffer block, @Nullable Shelves fullCache) {
+  synchronized void give(Buffer block, int worker) {
+    if (block.free) {
+      // The heap has closed since the release began, and has found the block.
+      return;
+    }
+    beginChange();
+    Shelves cache = closed ? null : visit(worker);
+    Shelves shared = depot;
     int sizeClass = block.sizeClass;
-    if (fullCache != null) {
-      int half = SizeClasses.cacheCapacity(sizeClass) / 2;
-      for (int moved = fullCache.moveTo(depot, sizeClass, half); moved < half; moved++) {
-        merge(fullCache.take(sizeClass));
+    if (sizeClass == Buffer.LARGE || shared == null) {
+      merge(block);
+    } else if (cache == null) {
+      shelveOrMerge(block, shared);
+    } else {
+      for (int half = SizeClasses.cacheCapacity(sizeClass) / 2; half > 0; half--) {
+        shelveOrMerge(cache.pop(block.size), shared);
       }
-      fullCache.push(block);
-    } else if (sizeClass == Buffer.UNCACHED || !depot.push(block)) {
+      shelveOrMerge(block, cache);
+    }
+    if (closed) {
+      var _ = retireFree();
+    }
+    changing = false;
+  }
+
+  /** Gives up the chunks that hold no buffer, and returns whether there were any. */
+  synchronized boolean shrink() {
+    beginChange();
+    mergeShelved();
+    boolean any = retireFree();
+    changing = false;
+    return any;
+  }
+
+  /** Gives free pages to the system, until the pool has at most {@code target} bytes resident. */
+  synchronized void purge(long target) {
+    // The segments of a closed scope must throw, or show what they held.
+    if (purged || closed) {
+      return;
+    }
+    beginChange();
+    Buffer block = freeLists.largest();
+    for (; block != null && pool.residentBytes() > target; block = freeLists.following(block)) {
+      if (block.extent.slab == null) {
+        block.extent.chunk.purge(block.offset, block.size);
+      }
+    }
+    purged = block == null;
+    changing = false;
+  }
+
+  /** Gives up each extent as soon as it holds no buffer that is lent out. */
+  synchronized void close() {
+    closed = true;
+    depot = null;
+    caches = null;
+    freeLists.clear();
+    // This finds the blocks in caches, and any that an error has dropped on its way in or out.
+    for (Extent extent : extents) {
+      for (Buffer block = extent.first; block != null; block = block.after) {
+        block.free = !block.lent;
+      }
+    }
+    relist();
+    var _ = retireFree();
+  }
+
+  private void beginChange() {
+    if (changing) {
+      freeLists.clear();
+      relist();
+    }
+    changing = true;
+  }
+
+  /** Merges free neighbours, and fills the empty free lists. */
+  private void relist() {
+    for (Extent extent : extents) {
+      for (Buffer block = extent.first; block != null; block = block.after) {
+        while (block.free && block.after != null && block.after.free) {
+          block.absorb(block.after);
+        }
+        if (block.free) {
+          list(block);
+        }
+      }
+    }
+  }
+
+  /** Returns the calling worker's cache, which it makes if the heap is busy enough. */
+  private @Nullable Shelves visit(int worker) {
+    if (visits < VISITS_WITHOUT_CACHES) {
+      visits++;
+      return null;
+    }
+    if (caches == null) {
+      depot = new Shelves(DEPOT_CAPACITY_FACTOR);
+      caches = new Shelves[pool.workers];
+    }
+    if (worker >= 0 && caches[worker] == null) {
+      caches[worker] = new Shelves(1);
+    }
+    return cache(worker);
+  }
+
+  private @Nullable Buffer takeFromDepot(long bytes, @Nullable Shelves cache) {
+    Shelves shared = depot;
+    if (shared == null || bytes > SizeClasses.MAX_BYTES) {
+      return null;
+    }
+    Buffer block = shared.pop(bytes);
+    if (block != null && cache != null) {
+      for (int half = SizeClasses.cacheCapacity(block.sizeClass) / 2; half > 0; half--) {
+        Buffer another = shared.pop(bytes);
+        if (another == null) {
+          break;
+        }
+        shelveOrMerge(another, cache);
+      }
+    }
+    return block;
+  }
+
+  private void refill(Shelves cache, Buffer first, long ceiling) {
+    long bytes = first.size;
+    Buffer rest = first.after;
+    for (long spares = REFILL_BYTES / bytes - 1; spares > 0; spares--) {
+      if (rest == null || !rest.free || rest.size < bytes || tryCut(rest, bytes, ceiling) == null) {
+        return;
+      }
+      Buffer spare = rest;
+      rest = spare.after;
+      spare.clearStaleBytes();
+      if (cache.push(spare) != null) {
+        merge(spare);
+        return;
+      }
+    }
+  }
+
+  private void shelveOrMerge(@Nullable Buffer block, Shelves shelves) {
+    if (block != null && shelves.push(block) != null) {
       merge(block);
     }
   }
 
-  synchronized long reservedBytes() {
-    return reservedBytes;
-  }
-
-  /** Returns every wholly free chunk to the system. */
-  synchronized void trim() {
-    mergeAll(depot);
-    dropFreeChunks();
-  }
-
-  /**
-   * Frees all chunks, but for those that a native call is using: then it throws, after the rest.
-   */
-  synchronized void close() {
-    closed = true;
-    firstBlocks.removeIf(first -> tryClose(first.chunk));
-    if (!firstBlocks.isEmpty()) {
-      throw new IllegalStateException("A native call or a channel is still using a pooled buffer");
-    }
-  }
-
-  private Buffer findOrGrow(long bytes, @Nullable Shelves cache) {
-    if (closed) {
-      throw new IllegalStateException("The buffer pool is closed");
-    }
+  private @Nullable Buffer findOrGrow(long bytes, long ceiling) {
     Buffer block = freeLists.find(bytes);
-    if (block == null) {
-      mergeAll(depot);
-      if (cache != null) {
-        mergeAll(cache);
-      }
+    // For a smaller block this would empty the caches again and again, and the heap never grow.
+    if (block == null && bytes > Shelves.MAX_BYTES) {
+      mergeShelved();
       block = freeLists.find(bytes);
     }
-    return block != null ? block : grow(bytes);
-  }
-
-  @SuppressWarnings("MustBeClosedChecker") // The chunk owns the arena.
-  private Buffer grow(long bytes) {
-    long usual = Math.clamp(reservedBytes / 2, MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
-    dropFreeChunks();
-    Arena arena = Arena.ofShared();
-    MemorySegment memory;
-    if (reservedBytes == 0 && bytes <= STARTER_CHUNK_BYTES && memoryNode == ANY_NODE) {
-      // Linking the system calls takes longer than a small program runs.
-      memory = arena.allocate(STARTER_CHUNK_BYTES, SizeClasses.ALIGNMENT);
-    } else {
-      // Requests tend to repeat, so a whole number of them leaves the least over.
-      memory = mapper().map(Math.ceilDiv(usual, bytes) * bytes, SizeClasses.ALIGNMENT, arena);
+    if (block != null) {
+      return block;
     }
-    Buffer whole = new Buffer(new Chunk(this, arena, memory), 0, memory.byteSize());
-    firstBlocks.add(whole);
-    reservedBytes += whole.size;
-    freeLists.add(whole);
-    return whole;
+    long idleBytes = 0;
+    for (Extent extent : extents) {
+      if (extent.isFree() && extent.bytes == bytes) {
+        return extent.first;
+      }
+      idleBytes += extent.isFree() ? extent.bytes : 0;
+    }
+    if (hasOwnChunks && idleBytes > 2 * bytes) {
+      var _ = retireFree();
+    }
+    return grow(bytes, ceiling);
   }
 
-  /** A full node spills to its neighbours: under a strict binding the kernel would kill instead. */
-  private Mapper mapper() {
-    List<Mapper.Share> shares =
-        memoryNode == ANY_NODE
-            ? List.of()
-            : List.of(new Mapper.Share(MemoryPolicy.prefer(memoryNode), 1));
-    boolean modestHugePages = PageSizes.transparent() <= PageSizes.USUAL_HUGE_BYTES;
-    PageKind kind = modestHugePages ? PageKind.TRANSPARENT_HUGE : PageKind.DEFAULT;
-    return new Mapper(shares, kind, 0, false, false);
+  private @Nullable Buffer grow(long bytes, long ceiling) {
+    Extent extent = pool.slabs.tryCut(this, bytes, heldBytes, ceiling);
+    if (extent == null) {
+      if (!hasOwnChunks) {
+        pool.largeHeaps.add(this);
+        hasOwnChunks = true;
+      }
+      Chunk chunk = pool.chunks.take(bytes, heldBytes / 2, memoryNode, ceiling);
+      if (chunk == null) {
+        return null;
+      }
+      extent = new Extent(this, chunk, null, 0, chunk.bytes());
+    }
+    extents.add(extent);
+    heldBytes += extent.bytes;
+    list(extent.first);
+    return extent.first;
   }
 
-  private void dropFreeChunks() {
-    for (int i = firstBlocks.size() - 1; i >= 0; i--) {
-      Buffer first = firstBlocks.get(i);
-      if (first.free && first.after == null && tryClose(first.chunk)) {
-        freeLists.remove(first);
-        firstBlocks.remove(i);
+  /** A piece of a slab serves nobody else, so an open heap keeps it. */
+  private boolean retireFree() {
+    boolean any = false;
+    for (int i = extents.size() - 1; i >= 0; i--) {
+      Extent extent = extents.get(i);
+      if (extent.isFree() && (closed || extent.slab == null)) {
+        unlist(extent.first);
+        extents.remove(i);
+        heldBytes -= extent.bytes;
+        any = true;
+        if (extent.slab != null) {
+          pool.slabs.giveBack(extent.slab);
+        } else {
+          extent.chunk.usedTo = Math.max(extent.chunk.usedTo, extent.unusedFrom);
+          pool.chunks.retire(extent.chunk);
+        }
       }
     }
-  }
-
-  private boolean tryClose(Chunk chunk) {
-    try {
-      chunk.arena.close();
-    } catch (IllegalStateException inUseByNativeCall) {
-      return false;
+    if (closed && hasOwnChunks && extents.isEmpty()) {
+      pool.largeHeaps.remove(this);
     }
-    reservedBytes -= chunk.memory.byteSize();
-    return true;
+    return any;
   }
 
-  private Buffer cut(Buffer listed, long bytes, int sizeClass) {
-    freeLists.remove(listed);
-    return cutUnlisted(listed, bytes, sizeClass);
-  }
-
-  private Buffer cutUnlisted(Buffer block, long bytes, int sizeClass) {
+  /** Lends out the first {@code bytes} of a free block. */
+  private @Nullable Buffer tryCut(Buffer block, long bytes, long ceiling) {
+    if (!block.extent.tryTouch(block.offset, bytes, ceiling)) {
+      return null;
+    }
+    unlist(block);
     if (block.size > bytes) {
-      freeLists.add(split(block, bytes));
+      list(block.split(bytes));
     }
-    return lend(block, sizeClass);
-  }
-
-  /** Shortens a block to {@code bytes}, and returns the rest as a new one. */
-  private static Buffer split(Buffer block, long bytes) {
-    Buffer rest = new Buffer(block.chunk, block.offset + bytes, block.size - bytes);
-    block.size = bytes;
-    link(rest, block.after);
-    link(block, rest);
-    return rest;
-  }
-
-  private static Buffer lend(Buffer block, int sizeClass) {
-    Chunk chunk = block.chunk;
-    block.sizeClass = sizeClass;
-    if (block.segment.byteSize() != block.size) {
-      block.segment = chunk.memory.asSlice(block.offset, block.size);
-    }
-    block.pristine = block.offset >= chunk.pristineFrom;
-    chunk.pristineFrom = Math.max(chunk.pristineFrom, block.offset + block.size);
+    block.leaveHeap();
     return block;
   }
 
-  private void mergeAll(Shelves shelves) {
-    for (int sizeClass = 0; sizeClass < SizeClasses.COUNT; sizeClass++) {
-      for (Buffer block = shelves.pop(sizeClass); block != null; block = shelves.pop(sizeClass)) {
-        merge(block);
+  private void mergeShelved() {
+    if (depot != null && caches != null) {
+      depot.drain(this);
+      for (Shelves cache : caches) {
+        if (cache != null) {
+          cache.drain(this);
+        }
       }
     }
   }
 
-  private void merge(Buffer block) {
-    if (closed) {
-      return;
-    }
+  /** Makes a block free. Only during a change. */
+  void merge(Buffer block) {
+    block.free = true;
     Buffer after = block.after;
     if (after != null && after.free) {
-      freeLists.remove(after);
-      absorbNext(block);
+      unlist(after);
+      block.absorb(after);
     }
     Buffer before = block.before;
     if (before != null && before.free) {
-      freeLists.remove(before);
-      absorbNext(before);
-      freeLists.add(before);
+      unlist(before);
+      before.absorb(block);
+      list(before);
     } else {
+      list(block);
+    }
+  }
+
+  private void list(Buffer block) {
+    purged = false;
+    if (!closed && block.extent.isDivisible()) {
       freeLists.add(block);
     }
   }
 
-  private static void absorbNext(Buffer block) {
-    Buffer next = Objects.requireNonNull(block.after);
-    block.size += next.size;
-    link(block, next.after);
-    // A stale reference to the absorbed block must not keep a chain of others from the collector.
-    next.before = null;
-    next.after = null;
-  }
-
-  private static void link(Buffer lower, @Nullable Buffer upper) {
-    lower.after = upper;
-    if (upper != null) {
-      upper.before = lower;
+  private void unlist(Buffer block) {
+    if (!closed && block.extent.isDivisible()) {
+      freeLists.remove(block);
     }
   }
 }

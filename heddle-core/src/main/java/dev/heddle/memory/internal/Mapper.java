@@ -23,6 +23,9 @@ public final class Mapper {
   /** A fraction of each region, and the policy for it. */
   public record Share(MemoryPolicy policy, double fraction) {}
 
+  /** A region, and the mapping that it lies in, which is what must be unmapped. */
+  record Mapping(MemorySegment whole, MemorySegment region) {}
+
   private final List<Share> shares;
   private final PageKind kind;
   private final long pageBytes;
@@ -69,23 +72,40 @@ public final class Mapper {
    * Returns a zeroed region of whole pages, at least {@code bytes} long, that {@code owner} frees.
    */
   public MemorySegment map(long bytes, long alignment, Arena owner) {
-    long length = PageSizes.roundUp(Math.max(bytes, 1), pageBytes);
-    long boundary = Math.max(alignment, pageBytes);
     NativeSupport.Obstacle obstacle = NativeSupport.obstacle();
     if (obstacle != null) {
       acceptPlainMemory(obstacle);
-      return owner.allocate(length, boundary);
+      return owner.allocate(wholePages(bytes), Math.max(alignment, pageBytes));
     }
-    long natural = kind == PageKind.HUGETLB ? pageBytes : PageSizes.small();
-    MemorySegment mapping = reserve(length + boundary - natural);
+    Mapping mapping = map(bytes, alignment);
     try {
-      long offset = PageSizes.roundUp(mapping.address(), boundary) - mapping.address();
-      prepare(mapping.asSlice(offset, length));
-      return Linux.handOver(mapping, owner).asSlice(offset, length);
+      long offset = mapping.region.address() - mapping.whole.address();
+      return Linux.handOver(mapping.whole, owner).asSlice(offset, mapping.region.byteSize());
     } catch (RuntimeException | Error e) {
-      Linux.unmap(mapping);
+      Linux.unmap(mapping.whole);
       throw e;
     }
+  }
+
+  /** Maps such a region for a caller that has native access, and will unmap it. */
+  Mapping map(long bytes, long alignment) {
+    long length = wholePages(bytes);
+    long boundary = Math.max(alignment, pageBytes);
+    long natural = kind == PageKind.HUGETLB ? pageBytes : PageSizes.small();
+    MemorySegment whole = reserve(length + boundary - natural);
+    try {
+      long offset = PageSizes.roundUp(whole.address(), boundary) - whole.address();
+      MemorySegment region = whole.asSlice(offset, length);
+      prepare(region);
+      return new Mapping(whole, region);
+    } catch (RuntimeException | Error e) {
+      Linux.unmap(whole);
+      throw e;
+    }
+  }
+
+  private long wholePages(long bytes) {
+    return PageSizes.roundUp(Math.max(bytes, 1), pageBytes);
   }
 
   private void acceptPlainMemory(NativeSupport.Obstacle obstacle) {

@@ -1,7 +1,10 @@
 package dev.heddle.memory.internal;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.heddle.machine.internal.Linux;
 import dev.heddle.machine.internal.SystemCallException;
+import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -11,8 +14,8 @@ import java.util.regex.Pattern;
 /** The sizes of this machine's pages, which on AArch64 depend on how the kernel was built. */
 public final class PageSizes {
   static final long USUAL_HUGE_BYTES = 2 << 20;
+  static final long USUAL_SMALL_BYTES = 4096;
 
-  private static final long USUAL_SMALL_BYTES = 4096;
   private static final String TRANSPARENT_FOLDER = "/sys/kernel/mm/transparent_hugepage/";
   private static final long TRANSPARENT = number(TRANSPARENT_FOLDER + "hpage_pmd_size", "(\\d+)");
 
@@ -34,6 +37,18 @@ public final class PageSizes {
   /** Returns the size of an ordinary page. */
   public static long small() {
     return Small.BYTES;
+  }
+
+  /** Reads the size of an ordinary page from Linux's files, which needs no native access. */
+  static long smallFromProc() throws IOException {
+    try (BufferedReader lines = Files.newBufferedReader(Path.of("/proc/self/smaps"), ISO_8859_1)) {
+      for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+        if (line.startsWith("KernelPageSize:")) {
+          return Long.parseLong(line.replaceAll("\\D", "")) << 10;
+        }
+      }
+    }
+    throw new IOException("/proc/self/smaps gives no page size");
   }
 
   /** Returns {@code bytes} rounded up to a multiple of a power of two. */

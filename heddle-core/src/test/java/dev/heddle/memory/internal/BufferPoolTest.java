@@ -6,13 +6,21 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.heddle.testkit.Seeds;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.channels.Pipe;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.LongPredicate;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -41,6 +49,10 @@ class BufferPoolTest {
 
   @Test
   void buffersNeverOverlapAndTheCountIsExact() {
+    allocateAndReleaseAtRandom();
+  }
+
+  private void allocateAndReleaseAtRandom() {
     SplittableRandom random = Seeds.random("pool model");
     List<Buffer> live = new ArrayList<>();
     long used = 0;
@@ -143,7 +155,7 @@ class BufferPoolTest {
     }
 
     assertThat(pool.usedBytes()).isZero();
-    assertThat(pool.reservedBytes()).isLessThan(1 << 20);
+    assertThat(pool.residentBytes()).isLessThan(1 << 20);
   }
 
   @Test
@@ -157,8 +169,7 @@ class BufferPoolTest {
     }
 
     assertThat(pool.usedBytes()).isLessThan(asked + asked / 200);
-    // All that is left over is the untouched end of the newest chunk, and a little at other ends.
-    assertThat(pool.reservedBytes()).isLessThan(asked + (68 << 20) + asked / 100);
+    assertThat(pool.residentBytes()).isLessThan(asked + (4 << 20) + asked / 100);
   }
 
   @Test
@@ -169,20 +180,234 @@ class BufferPoolTest {
       while (pool.usedBytes() + bytes <= total) {
         buffers.add(allocate(bytes, 0));
       }
-      assertThat(pool.reservedBytes()).as("at %d bytes", bytes).isLessThan(total * 7 / 4);
+      assertThat(pool.residentBytes()).as("at %d bytes", bytes).isLessThan(total * 7 / 4);
       buffers.forEach(buffer -> pool.release(buffer, 0));
     }
   }
 
   @Test
-  void trimmingReturnsFreeChunks() {
-    Buffer kept = allocate(5 << 20, 0);
-    pool.release(allocate(50 << 20, 0), 0);
+  void aClosedScopesPagesServeTheNextAsZeros() {
+    List<Buffer> first = List.of(allocate(3 << 20, 0), allocate(100, 0), allocate(1 << 20, 0));
+    MemorySegment kept = first.getFirst().segment().fill((byte) 7);
+    first.forEach(buffer -> pool.release(buffer, 0));
+    scope.close();
+    long resident = pool.residentBytes();
 
-    pool.trim();
+    Buffer next = pool.tryAllocate(pool.openScope(), 3 << 20, -1, 0, NO_CEILING);
 
-    assertThat(pool.reservedBytes()).isBetween(5L << 20, 6L << 20);
-    assertThat(kept.segment().get(JAVA_LONG, 0)).isZero();
+    assertThat(kept.scope().isAlive()).isFalse();
+    assertThat(next.segment().address()).isEqualTo(kept.address());
+    assertThat(next.isPristine()).isTrue();
+    assertThat(next.segment().mismatch(MemorySegment.ofArray(new byte[3 << 20]))).isEqualTo(-1);
+    assertThat(pool.residentBytes()).isEqualTo(resident);
+  }
+
+  @Test
+  void aBufferThatIsStillLentOutOutlivesItsScope() {
+    Buffer late = allocate(1 << 20, 0);
+    MemorySegment segment = late.segment().fill((byte) 7);
+
+    scope.close();
+    assertThat(segment.get(JAVA_LONG, 0)).isEqualTo(0x0707070707070707L);
+    assertThatThrownBy(() -> allocate(64, 0)).hasMessageContaining("closed");
+
+    pool.release(late, -1);
+    assertThat(segment.scope().isAlive()).isFalse();
+  }
+
+  @Test
+  void memoryThatANativeCallIsUsingPassesToNobody() throws Exception {
+    Buffer buffer = allocate(1 << 20, 0);
+    MemorySegment kept = buffer.segment();
+    pool.release(buffer, 0);
+    Pipe pipe = Pipe.open();
+    try (var sink = pipe.sink();
+        var source = pipe.source()) {
+      var writer = new FutureTask<>(() -> sink.write(kept.asByteBuffer()));
+      Thread.ofPlatform().daemon().start(writer);
+      // The pipe holds much less than the segment, so the write is now under way.
+      assertThat(source.read(ByteBuffer.allocate(1))).isOne();
+
+      scope.close();
+      Buffer next = pool.tryAllocate(pool.openScope(), 1 << 20, -1, 0, NO_CEILING);
+
+      assertThat(next.segment().asOverlappingSlice(kept)).isEmpty();
+      for (var rest = ByteBuffer.allocate((1 << 20) - 1); rest.hasRemaining(); ) {
+        source.read(rest);
+      }
+      assertThat(writer.get(60, TimeUnit.SECONDS)).isEqualTo(1 << 20);
+    }
+  }
+
+  @Test
+  void tinyScopesShareArenas() {
+    Set<MemorySegment.Scope> arenas = new HashSet<>();
+    for (int i = 0; i < 20_000; i++) {
+      try (ScopeMemory tiny = pool.openScope()) {
+        Buffer buffer = pool.tryAllocate(tiny, 1000, -1, 0, NO_CEILING);
+        assertThat(buffer.segment().get(JAVA_LONG, 0)).isZero();
+        arenas.add(buffer.segment().fill((byte) 1).scope());
+        pool.release(buffer, 0);
+      }
+    }
+
+    assertThat(arenas).hasSizeLessThan(40);
+    assertThat(pool.residentBytes()).isLessThanOrEqualTo(4 << 20);
+  }
+
+  @Test
+  void thousandsOfOpenScopesTakeTurnsUnderASmallLimit() {
+    try (BufferPool small = new BufferPool(1, 1 << 20)) {
+      for (int i = 0; i < 1_000; i++) {
+        ScopeMemory open = small.openScope();
+        assertThat(small.tryAllocate(open, 64, -1, 0, NO_CEILING)).isNotNull();
+        // Enough turns for the worker to get a cache, in which the last buffer stays.
+        for (int turn = 0; turn < 40; turn++) {
+          small.release(small.tryAllocate(open, 800_000, -1, 0, NO_CEILING), 0);
+        }
+      }
+
+      assertThat(small.residentBytes()).isLessThan((4 << 20) + 1_000 * PageSizes.small());
+    }
+  }
+
+  @Test
+  void buffersThatKeepTooManyPagesCauseARefusalUntilTheyAreReleased() {
+    long limit = 32 << 20;
+    try (BufferPool small = new BufferPool(1, limit)) {
+      ScopeMemory open = small.openScope();
+      List<Buffer> all = new ArrayList<>();
+      while (small.usedBytes() < limit) {
+        all.add(small.tryAllocate(open, 1024, -1, -1, NO_CEILING));
+      }
+      IntStream.range(0, all.size())
+          .filter(i -> i % 4 != 0)
+          .forEach(i -> small.release(all.get(i), -1));
+
+      assertThat(small.tryAllocate(open, limit / 2, -1, 0, NO_CEILING)).isNull();
+      assertThat(small.usedBytes()).isEqualTo(limit / 4);
+
+      IntStream.range(0, all.size())
+          .filter(i -> i % 4 == 0 && i % 64 != 0)
+          .forEach(i -> small.release(all.get(i), -1));
+      assertThat(small.tryAllocate(open, limit / 2, -1, 0, NO_CEILING)).isNotNull();
+    }
+  }
+
+  @Test
+  @Timeout(120)
+  void racingScopesUnderATightLimitSeeOnlyTheirOwnBytes() {
+    long limit = 8 << 20;
+    SplittableRandom seeds = Seeds.random("scope race");
+    try (BufferPool small = new BufferPool(4, limit)) {
+      List<CompletableFuture<Void>> threads = new ArrayList<>();
+      for (int id = 0; id < 4; id++) {
+        int worker = id;
+        SplittableRandom random = seeds.split();
+        Runnable work =
+            () -> IntStream.range(0, 60).forEach(_ -> liveOneScope(small, worker, random));
+        threads.add(CompletableFuture.runAsync(work, task -> new Thread(task).start()));
+      }
+      threads.forEach(CompletableFuture::join);
+
+      assertThat(small.usedBytes()).isZero();
+    }
+  }
+
+  private static void liveOneScope(BufferPool pool, int worker, SplittableRandom random) {
+    long mark = random.nextLong() | 1;
+    int largest = random.nextInt(8, 23);
+    Buffer[] live = new Buffer[16];
+    try (ScopeMemory scope = pool.openScope()) {
+      for (int step = 0; step < 100 + live.length; step++) {
+        int slot = step < 100 ? random.nextInt(live.length) : step - 100;
+        if (live[slot] != null) {
+          replaceMarks(live[slot], seen -> seen == mark, mark);
+          pool.release(live[slot], worker);
+        }
+        int bytes = random.nextInt(1 << random.nextInt(largest - 4, largest));
+        Buffer buffer = step < 100 ? pool.tryAllocate(scope, bytes, -1, worker, NO_CEILING) : null;
+        if (buffer != null) {
+          replaceMarks(buffer, seen -> seen == 0 || (seen == mark && !buffer.isPristine()), mark);
+        }
+        live[slot] = buffer;
+        assertThat(pool.residentBytes()).isLessThan(pool.limitBytes() * 9 / 8 + (3 << 20));
+      }
+    }
+  }
+
+  private static void replaceMarks(Buffer buffer, LongPredicate expected, long mark) {
+    for (long at = 0; at < buffer.segment().byteSize(); at += 64) {
+      if (!expected.test(buffer.segment().get(JAVA_LONG, at))) {
+        throw new AssertionError(buffer.segment() + " has foreign or lost bytes at " + at);
+      }
+      buffer.segment().set(JAVA_LONG, at, mark);
+    }
+  }
+
+  @Test
+  @Timeout(120)
+  void aStackOverflowAtAnyDepthLeavesThePoolSound() throws Exception {
+    // No class may be left to initialise, which an overflow would spoil for good.
+    allocateAndReleaseAtRandom();
+    long usedBefore = pool.usedBytes();
+    Overflows overflows = new Overflows();
+    var run = new FutureTask<Void>(overflows::repeat, null);
+    Thread.ofPlatform().stackSize(256 << 10).start(run);
+    run.get();
+
+    assertThat(overflows.count).isPositive();
+    List<Buffer> live = new ArrayList<>(Arrays.asList(overflows.live));
+    live.removeIf(buffer -> buffer == null || !buffer.lent);
+    for (int i = 0; i < 5_000; i++) {
+      live.add(allocate(i * 7L, i % 2));
+    }
+    live.forEach(BufferPoolTest::overstamp);
+    live.forEach(buffer -> checkAndRelease(buffer, 0));
+    assertThat(pool.usedBytes()).isEqualTo(usedBefore);
+  }
+
+  private static void overstamp(Buffer buffer) {
+    buffer.pristine = false;
+    stamp(buffer);
+  }
+
+  /** Allocates or releases in each frame, on the way back from the end of the stack. */
+  private final class Overflows {
+    private final SplittableRandom random = Seeds.random("pool overflow");
+    private final Buffer[] live = new Buffer[64];
+    private int count;
+    private int stepsLeft;
+
+    void repeat() {
+      for (int round = 0; round < 200; round++) {
+        stepsLeft = 10;
+        descend();
+      }
+    }
+
+    @SuppressWarnings("InfiniteRecursion")
+    private void descend() {
+      try {
+        descend();
+      } catch (StackOverflowError endOfStack) {
+        count++;
+      }
+      if (stepsLeft > 0) {
+        int slot = random.nextInt(live.length);
+        Buffer buffer = live[slot];
+        if (buffer == null) {
+          live[slot] = allocate(random.nextInt(1 << random.nextInt(17)), random.nextInt(-1, 1));
+        } else {
+          try {
+            pool.release(buffer, random.nextInt(-1, 1));
+          } finally {
+            live[slot] = buffer.lent ? buffer : null;
+          }
+        }
+        stepsLeft--;
+      }
+    }
   }
 
   @Test
@@ -199,7 +424,7 @@ class BufferPoolTest {
     Buffer buffer = allocate(64, 0);
     pool.close();
 
-    assertThat(pool.reservedBytes()).isZero();
+    assertThat(pool.residentBytes()).isZero();
     assertThatThrownBy(() -> buffer.segment().get(JAVA_LONG, 0))
         .isInstanceOf(IllegalStateException.class);
     assertThatThrownBy(() -> allocate(64, 0)).hasMessageContaining("closed");
