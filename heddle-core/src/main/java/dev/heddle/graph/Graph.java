@@ -33,7 +33,9 @@ import java.util.function.Supplier;
  *
  * <p>On several ranks, every rank makes the same calls on a graph in the same order, {@link #close}
  * included, and each task runs on one of them. Ranks that don't get a {@link
- * GraphMismatchException}. Only {@link #cancel} may come from one rank alone.
+ * GraphMismatchException}, as do ranks that read different contents of a value, a {@code set} or
+ * wrapped memory. A {@code get} may therefore wait for the other ranks to reach it. Only {@link
+ * #cancel} may come from one rank alone.
  */
 public sealed interface Graph extends Scope permits OpenGraph {
   /** Starts describing an ordered task, whose dependencies follow from when it is submitted. */

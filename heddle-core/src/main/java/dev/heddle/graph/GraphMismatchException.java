@@ -1,6 +1,9 @@
 package dev.heddle.graph;
 
-/** The ranks did not all make the same calls on a graph. The message says where they parted. */
+/**
+ * The ranks of a graph differ in their calls or in contents that each has of its own, or were given
+ * a key that they cannot compare. The message says where.
+ */
 public final class GraphMismatchException extends GraphException {
   private static final long serialVersionUID = 1;
 

@@ -69,6 +69,11 @@ public final class Codecs {
         derived.computeIfAbsent(type, _ -> find(type, type.getSimpleName(), List.of()));
   }
 
+  /** Returns whether a type or one of its supertypes is registered or built in. */
+  public boolean has(Class<?> type) {
+    return registeredFor(type) != null;
+  }
+
   /** Looks inside the records {@code enclosing}; {@code path} leads from the outermost to here. */
   WireCodec<Object> find(Type type, String path, List<Class<?>> enclosing) {
     Class<?> plain = erase(type);

@@ -3,6 +3,7 @@ package dev.heddle.copy.internal;
 import dev.heddle.copy.CopyPlan;
 import dev.heddle.copy.Fields;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
@@ -58,6 +59,22 @@ public final class Transfer {
   /** Plans the same transfer anew, for a channel that does or does not batch fields. */
   public Transfer replan(boolean channelBatches) {
     return new Transfer(lanes, patches, from, to, channelBatches);
+  }
+
+  /** Returns plain values that are equal for two transfers if those move the same bytes alike. */
+  public List<Object> outline() {
+    List<Object> outline = new ArrayList<>(patches);
+    for (Lane lane : lanes) {
+      outline.add(
+          List.of(
+              lane.sourceOffset(),
+              lane.sourceStride(),
+              lane.targetOffset(),
+              lane.targetStride(),
+              lane.bytes(),
+              lane.kernel() instanceof Reducer reducer ? reducer.operator : lane.kernel()));
+    }
+    return outline;
   }
 
   public Loop loop() {

@@ -2,16 +2,10 @@ package dev.heddle.data.internal;
 
 import static java.lang.invoke.MethodType.methodType;
 
-import java.io.IOException;
-import java.io.InputStream;
-import java.lang.classfile.ClassFile;
-import java.lang.classfile.MethodModel;
-import java.lang.classfile.instruction.InvokeDynamicInstruction;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Field;
 import java.lang.reflect.RecordComponent;
-import java.lang.runtime.ObjectMethods;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -50,7 +44,7 @@ final class RecordHash {
         parts.add(hashOf(field));
       }
       return new RecordHash(type, parts.toArray(MethodHandle[]::new));
-    } catch (IOException | ReflectiveOperationException | IllegalArgumentException unreadable) {
+    } catch (ReflectiveOperationException | IllegalArgumentException unreadable) {
       return null;
     }
   }
@@ -64,27 +58,10 @@ final class RecordHash {
         lookup.findStatic(owner, "hashCode", methodType(int.class, part)));
   }
 
-  /** Reflection cannot tell the compiler's methods from ones that ignore some difference. */
-  private static boolean hasImplicitEquality(Class<?> type) throws IOException {
-    String file = "/" + type.getName().replace('.', '/') + ".class";
-    try (InputStream bytes = type.getResourceAsStream(file)) {
-      return bytes != null
-          && ClassFile.of().parse(bytes.readAllBytes()).methods().stream()
-              .filter(RecordHash::isImplicit)
-              .map(method -> method.methodName().stringValue())
-              .toList()
-              .containsAll(List.of("equals", "hashCode"));
-    }
-  }
-
-  private static boolean isImplicit(MethodModel method) {
-    String generator = ObjectMethods.class.descriptorString();
-    return method.code().stream()
-        .flatMap(code -> code.elementStream())
-        .anyMatch(
-            element ->
-                element instanceof InvokeDynamicInstruction call
-                    && call.bootstrapMethod().owner().descriptorString().equals(generator));
+  private static boolean hasImplicitEquality(Class<?> type) {
+    Equality equality = new Equality(type);
+    return equality.isImplicit(Equality.Method.EQUALS)
+        && equality.isImplicit(Equality.Method.HASH_CODE);
   }
 
   int hash(Object key) {

@@ -39,7 +39,7 @@ final class Arrival extends Version {
   /** The rank that is expected to send. */
   final int source;
 
-  /** The hash of this rank's program up to the transfer, or 0. */
+  /** What this rank expects as {@link Notes.Data#check}. */
   final long check;
 
   /** Whether only the news matters, and the payload is a token for flow control. */

@@ -61,8 +61,12 @@ final class Boundary<T> {
 
   /** Notes that a recorded task on a rank depends on the parcel's newest version. */
   void noteRead(int rank) {
-    if (!rewritten) {
-      expectedOn.set(firstHolder == Whereabouts.EVERY_RANK ? rank : firstHolder);
+    if (!rewritten && firstHolder == Whereabouts.EVERY_RANK) {
+      expectedOn.set(rank);
+      // The reader's contents are compared with those.
+      expectedOn.set(OnceTraffic.homeOf(slot));
+    } else if (!rewritten) {
+      expectedOn.set(firstHolder);
     }
   }
 
@@ -137,6 +141,9 @@ final class Boundary<T> {
         } else {
           router.lend(chain, rank);
         }
+      } else if (rank == firstHolder) {
+        // The recorded tasks take this rank's contents on trust.
+        router.compare(chain, rank);
       }
     }
     where.dropReplicas(0, graph.exchange().rank, graph.submitter.runner);
@@ -154,8 +161,12 @@ final class Boundary<T> {
     // A get between replays has released this version, and the chain now forgets that reader.
     exit.presetHolds(0);
     chain.advance(exit);
-    if (rewritten && chain.whereabouts().holder() != lastHolder) {
-      graph.exchange().router.noteHolder(chain, lastHolder);
+    if (rewritten) {
+      chain.whereabouts().forgetComparisons();
+      slot.scope().registry().forgetDigest(slot);
+      if (chain.whereabouts().holder() != lastHolder) {
+        graph.exchange().router.noteHolder(chain, lastHolder);
+      }
     }
   }
 

@@ -7,13 +7,23 @@ import dev.heddle.cluster.internal.Payload;
 import dev.heddle.cluster.internal.Ranks;
 import dev.heddle.cluster.internal.Teams;
 import dev.heddle.cluster.internal.WireCodec;
+import dev.heddle.copy.Box;
+import dev.heddle.copy.Field;
+import dev.heddle.copy.Fields;
+import dev.heddle.copy.Layout;
+import dev.heddle.copy.internal.Transfer;
+import dev.heddle.data.internal.ObjectSlot;
 import dev.heddle.data.internal.Places;
+import dev.heddle.data.internal.Slot;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Random;
+import java.util.WeakHashMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
@@ -31,15 +41,20 @@ final class Cluster implements Teams.Ledger {
   /** Leaves room in a message for a {@link RemoteFailure}. */
   private static final int MAX_KEY_BYTES = 2048;
 
+  /** Tells whether two ranks are in the same JVM. */
+  static final long PROCESS = Program.mix(new Random().nextLong(), ProcessHandle.current().pid());
+
   private static final List<Class<? extends Record>> NOTES =
       List.of(
           Notes.Data.class,
           Notes.Fetch.class,
+          Notes.Compare.class,
           Notes.Create.class,
           Notes.Once.class,
           Notes.Tally.class,
           Notes.Verdict.class,
-          Notes.Closing.class,
+          Notes.Calls.class,
+          Notes.Agreed.class,
           Notes.Prod.class,
           Notes.Complaint.class,
           Notes.Question.class,
@@ -71,6 +86,9 @@ final class Cluster implements Teams.Ledger {
   private final Ranks ranks;
   private final Messenger messenger;
   private final Map<Class<?>, WireCodec<?>> codecs = new ConcurrentHashMap<>();
+  private final Map<Class<?>, Shape> shapes = new ConcurrentHashMap<>();
+  private final Map<Transfer, Long> planHashes = Collections.synchronizedMap(new WeakHashMap<>());
+  private final Map<Fields, Long> fieldHashes = Collections.synchronizedMap(new WeakHashMap<>());
 
   // Written under this monitor.
   private final Map<Long, Exchange> open = new ConcurrentHashMap<>();
@@ -138,6 +156,43 @@ final class Cluster implements Teams.Ledger {
               .formatted(MAX_KEY_BYTES, type.getSimpleName(), bytes.length));
     }
     return bytes;
+  }
+
+  Shape shapeOf(Class<?> type) {
+    Shape shape = shapes.get(type);
+    return shape != null
+        ? shape
+        : shapes.computeIfAbsent(type, _ -> Shape.of(type, ranks.codecs()));
+  }
+
+  /** Returns a hash of what a parcel's bytes mean, which their sender and receiver must share. */
+  long formOf(Slot<?> slot) {
+    return slot instanceof ObjectSlot<?> objects
+        ? objects.wireType().getName().hashCode()
+        : fingerprintOf(slot.layout());
+  }
+
+  long fingerprintOf(Layout layout) {
+    Fields fields = layout.fields();
+    long hash =
+        Program.mix(fieldHashes.computeIfAbsent(fields, Cluster::hashOf), layout.byteSize());
+    for (Box box : layout.boxes()) {
+      hash = Program.mix(hash, Fingerprint.ofBox(box));
+    }
+    // The text says how the fields are arranged.
+    return fields.size() == 1 ? hash : Program.mix(hash, Fingerprint.ofText(layout.toString()));
+  }
+
+  long fingerprintOf(Transfer plan) {
+    return planHashes.computeIfAbsent(plan, _ -> Fingerprint.ofContents(this, plan.outline()));
+  }
+
+  private static long hashOf(Fields fields) {
+    long hash = 0;
+    for (Field field : fields) {
+      hash = Program.mix(hash, Fingerprint.ofText(field.name() + ":" + field.type()));
+    }
+    return hash;
   }
 
   Messenger.Expectation expect() {

@@ -40,6 +40,8 @@ final class Exchange {
   final Router router;
   final OnceTraffic once;
   final Fetches fetches;
+  final Comparisons comparisons;
+  final Agreement agreement;
   final Arrivals arrivals;
   final Termination termination;
   final Prodding prodding;
@@ -83,6 +85,8 @@ final class Exchange {
     this.router = new Router(graph, this);
     this.once = new OnceTraffic(graph, this);
     this.fetches = new Fetches(graph, this);
+    this.comparisons = new Comparisons(graph, this);
+    this.agreement = new Agreement(graph, this);
     this.arrivals = new Arrivals(this);
     this.termination = new Termination(graph, this);
     this.prodding = new Prodding(graph, this);
@@ -103,6 +107,12 @@ final class Exchange {
   /** Sends a counted note. */
   void send(int target, Notes.Note note) {
     send(null, target, note, MemorySegment.NULL);
+  }
+
+  /** Sends a counted note of any length. */
+  void post(int target, Notes.Note note) {
+    cluster.post(target, note);
+    begun.incrementAndGet();
   }
 
   /** Sends a counted note with a payload, which {@code task}, if any, may not outlive. */
@@ -302,7 +312,9 @@ final class Exchange {
       case Notes.Once step -> once.accept(runner, source, step, payload);
       case Notes.Fetch fetch -> fetches.serve(runner, source, fetch);
       case Notes.Create create -> taskSpace(create.space(), source).create(runner, create);
-      case Notes.Closing closing -> termination.accept(source, closing);
+      case Notes.Compare request -> comparisons.serve(runner, source, request);
+      case Notes.Calls calls -> agreement.accept(runner, source, calls);
+      case Notes.Agreed news -> agreement.accept(runner, news);
       default -> throw new ClusterException("Rank " + source + " sends a stray " + note);
     }
   }
@@ -323,6 +335,7 @@ final class Exchange {
   /** Follows a wait for everything that has succeeded. */
   void awaited() {
     fetches.clear();
+    comparisons.clear();
     router.unsettled = false;
     router.confirmMoves();
     termination.awaited();
@@ -331,7 +344,7 @@ final class Exchange {
   void beginClosing() {
     router.call("close", null, 0);
     router.callEnds();
-    termination.accept(rank, new Notes.Closing(id, program.hash()));
+    termination.closeWhen(agreement.begin(router.bodies()));
   }
 
   /** Tells the other ranks why this one has ended the graph. */

@@ -46,9 +46,16 @@ final class Fetches {
         });
   }
 
+  /** Numbers a transfer that this rank asks for. */
+  long nextNumber() {
+    return numbers.decrementAndGet();
+  }
+
   private <T> Replica<T> ask(Runner runner, TaskNode task, Chain<T> chain, int epoch, int holder) {
-    long number = numbers.decrementAndGet();
-    Arrival arrival = exchange.arrivals.expect(runner, number, holder, 0, false);
+    long number = nextNumber();
+    Arrival arrival =
+        exchange.arrivals.expect(
+            runner, number, holder, exchange.cluster.formOf(chain.slot), false);
     Replica<T> replica = Replica.receive(runner, chain.slot.twinIn(graph), arrival, task.sequence);
     Whereabouts.Id id = Objects.requireNonNull(chain.whereabouts().id);
     exchange.send(holder, new Notes.Fetch(exchange.id, task.sequence, id, epoch, number));
@@ -61,8 +68,9 @@ final class Fetches {
     if (slot == null) {
       throw exchange.unknown("parcel", asker);
     }
+    long check = exchange.cluster.formOf(slot);
     Function<@Nullable RemoteFailure, Notes.Note> answer =
-        failure -> new Notes.Data(exchange.id, fetch.number(), 0, failure);
+        failure -> new Notes.Data(exchange.id, fetch.number(), check, 0, failure);
     TaskNode task = Sending.start(graph, slot, fetch.sequence());
     Input<?> input;
     try {

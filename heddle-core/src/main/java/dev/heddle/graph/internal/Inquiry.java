@@ -61,7 +61,13 @@ final class Inquiry {
       Program program = exchange.program;
       account =
           new Notes.Account(
-              exchange.id, program.calls(), program.latest(), lacks, starving, failures);
+              exchange.id,
+              program.calls(),
+              program.roots(),
+              program.latest(),
+              lacks,
+              starving,
+              failures);
     }
     exchange.cluster.post(0, account);
   }
@@ -76,6 +82,9 @@ final class Inquiry {
       nothingRuns = stalled;
     }
     String mismatch = findMismatch();
+    if (mismatch == null && nothingRuns) {
+      mismatch = findOtherRoots();
+    }
     if (mismatch != null || !nothingRuns) {
       String report = Objects.requireNonNullElse(mismatch, "");
       exchange.endEverywhere(
@@ -134,6 +143,21 @@ final class Inquiry {
     return null;
   }
 
+  /** Describes ranks that have come to rest with different roots, unless something else is why. */
+  private @Nullable String findOtherRoots() {
+    Map<Long, List<Integer>> versions = new LinkedHashMap<>();
+    accounts.forEach(
+        (rank, account) ->
+            versions.computeIfAbsent(account.roots(), _ -> new ArrayList<>()).add(rank));
+    if (versions.size() == 1
+        || accounts.values().stream()
+            .anyMatch(one -> one.starving() || !one.failures().isEmpty())) {
+      return null;
+    }
+    return " The roots of their task spaces, or the owners of those, differ between "
+        + String.join(" and ", versions.values().stream().map(Inquiry::name).toList());
+  }
+
   private static String describe(
       long number, boolean first, Map<Program.Call, List<Integer>> versions) {
     boolean alike = versions.keySet().stream().map(Program.Call::text).distinct().count() == 1;
@@ -146,7 +170,9 @@ final class Inquiry {
         .formatted(
             number,
             first ? "" : " or before",
-            alike && first ? ", where the data or the place differs" : "",
+            alike && first
+                ? ", where the data or the place differs, or the body of a task without a key"
+                : "",
             Diagnosis.list(lines, lines.size()));
   }
 

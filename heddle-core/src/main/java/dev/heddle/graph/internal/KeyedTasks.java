@@ -2,6 +2,7 @@ package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.Places;
+import dev.heddle.graph.GraphMismatchException;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.TaskSpace;
 import dev.heddle.machine.Place;
@@ -27,6 +28,8 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
     /** Every rank creates it. */
     ROOT,
     TASK,
+    /** Another rank has found that this one owns it. */
+    OWNED,
     /** Another rank has found that the task runs here. */
     SETTLED
   }
@@ -74,7 +77,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
   private void announce(String call, @Nullable Object key) {
     if (graph.exchange != null) {
       graph.exchange.router.unsettled = true;
-      graph.exchange.router.call(call, name, Program.hashOf(key));
+      graph.exchange.router.call(call, name, graph.exchange.router.hashOf(key));
       graph.exchange.router.callEnds();
     }
   }
@@ -172,7 +175,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
     K key = graph.exchange().cluster.codecOf(keyType).fromBytes(note.key());
     // Whatever the definition creates takes its number from this.
     runner.running = TaskNode.chore(graph, name, key, note.sequence());
-    create(runner, key, note.sequence(), note.settled() ? Origin.SETTLED : Origin.TASK);
+    create(runner, key, note.sequence(), note.settled() ? Origin.SETTLED : Origin.OWNED);
     runner.running = null;
   }
 
@@ -191,7 +194,11 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
         task.at(defined.owner.apply(key));
       }
       boolean owned = mayLeave && task.rank() != Places.ANY;
-      if (owned && leaves(task, task.rank(), origin == Origin.TASK, false)) {
+      if (origin == Origin.OWNED && task.rank() != graph.exchange().rank) {
+        graph.broke(new GraphMismatchException("The ranks give " + task + " different owners"));
+        return;
+      }
+      if (owned && leaves(task, task.rank(), origin != Origin.ROOT, false)) {
         return;
       }
       defined.describe.accept(key, task);
@@ -211,6 +218,9 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
         }
         task.extras().listed = true;
       }
+      if (graph.exchange != null) {
+        graph.exchange.comparisons.precede(task, defined.epoch);
+      }
       task.check();
     } catch (Throwable thrown) {
       if (task.extras().listed) {
@@ -225,6 +235,9 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
   /** Returns whether the task belongs to another rank, which is told if it does not know. */
   private boolean leaves(TaskNode task, int rank, boolean tell, boolean settled) {
     Exchange exchange = graph.exchange();
+    if (!tell) {
+      exchange.router.root(id, Objects.requireNonNull(task.key), rank);
+    }
     if (rank == Places.ANY || rank == exchange.rank) {
       return false;
     }

@@ -1,5 +1,6 @@
 package dev.heddle.graph.internal;
 
+import dev.heddle.copy.Box;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -25,13 +26,30 @@ final class Notes {
   /**
    * Contents, in the payload, or a failure, for a transfer that both ranks know by its number.
    *
-   * @param check the sender's hash of the program up to this transfer, or 0 if it was asked for
+   * @param check the sender's hash of the parcel's form and, unless the transfer was asked for, of
+   *     the program up to it
+   * @param digest the sender's {@link Digest}, if that is all that the transfer is for
    */
-  record Data(long graph, long number, long check, @Nullable RemoteFailure failure)
+  record Data(long graph, long number, long check, long digest, @Nullable RemoteFailure failure)
       implements Note {}
 
   /** Asks for a parcel as it was at a {@code define}, as the {@link Data} with this number. */
   record Fetch(long graph, long sequence, Whereabouts.Id parcel, int epoch, long number)
+      implements Note {}
+
+  /**
+   * Asks for the {@link Digest} of a parcel as it was at a {@code define}, as the {@link Data} with
+   * this number. It names the parcel by the hashes of its family and key, and a tile by its box.
+   */
+  record Compare(
+      long graph,
+      long sequence,
+      boolean shared,
+      long family,
+      long key,
+      @Nullable Box tile,
+      int epoch,
+      long number)
       implements Note {}
 
   /** Creates a task of a space; if {@code settled}, its definition has chosen the receiver. */
@@ -65,8 +83,12 @@ final class Notes {
   record Verdict(long graph, Termination.Outcome outcome, List<RemoteFailure> failures)
       implements Note {}
 
-  /** Going up, says that a subtree is closing the graph; going down, that all ranks are. */
-  record Closing(long graph, long hash) implements Note {}
+  /** Says that a subtree has made these calls, in a round of {@link Agreement}. */
+  record Calls(long graph, long round, long hash, long process, Bodies.Summary bodies)
+      implements Note {}
+
+  /** Ends a round in which all ranks have made the same calls. */
+  record Agreed(long graph, long round) implements Note {}
 
   /** The token of {@link Prodding}; {@code calls} is how far the asker has come. */
   record Prod(long graph, int asker, long calls, boolean secondLap) implements Note {}
@@ -81,6 +103,7 @@ final class Notes {
   record Account(
       long graph,
       long calls,
+      long roots,
       List<Program.Call> latest,
       String lacks,
       boolean starving,

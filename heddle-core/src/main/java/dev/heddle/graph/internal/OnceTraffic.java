@@ -7,6 +7,7 @@ import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
 import dev.heddle.data.internal.SlotSpace;
 import dev.heddle.data.internal.Start;
+import dev.heddle.graph.GraphMismatchException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -33,6 +34,7 @@ import org.jspecify.annotations.Nullable;
 final class OnceTraffic {
   /** What a note asks for. */
   enum Step {
+    /** The argument, here and for the contents, is a hash of the parcel's form. */
     DELIVER,
     READ,
     TAKE,
@@ -108,7 +110,7 @@ final class OnceTraffic {
                 runner,
                 input,
                 homeOf(slot),
-                failure -> note(Step.DELIVER, name, sequence, 0, failure));
+                failure -> note(Step.DELIVER, name, sequence, formOf(slot), failure));
             return 0;
           }
 
@@ -172,6 +174,7 @@ final class OnceTraffic {
 
   private <T> void receive(
       Runner runner, int source, Slot<T> slot, Notes.Once note, Payload payload) {
+    checkForm(slot, source, note);
     Arrival arrival = new Arrival(source, 0, false);
     arrival.arrive(runner, note, payload, note.failure());
     TaskNode task = Receiving.start(graph, slot, note.sequence());
@@ -206,7 +209,21 @@ final class OnceTraffic {
   }
 
   private void send(Runner runner, Input<?> contents, int target, Name name) {
-    Sending.submit(runner, contents, target, failure -> note(Step.CONTENTS, name, 0, 0, failure));
+    int form = formOf(contents.source);
+    Sending.submit(
+        runner, contents, target, failure -> note(Step.CONTENTS, name, 0, form, failure));
+  }
+
+  private int formOf(Slot<?> slot) {
+    return Long.hashCode(exchange.cluster.formOf(slot));
+  }
+
+  private void checkForm(Slot<?> slot, int source, Notes.Once note) {
+    if (note.argument() != formOf(slot)) {
+      throw new GraphMismatchException(
+          "Ranks %d and %d give %s different layouts or types"
+              .formatted(source, exchange.rank, slot));
+    }
   }
 
   private void acceptForReplica(
@@ -238,6 +255,7 @@ final class OnceTraffic {
       forward(
           runner, copy.replica, Objects.checkIndex(note.argument(), exchange.cluster.size), name);
     } else if (note.step() == Step.CONTENTS) {
+      checkForm(copy.replica.slot, source, note);
       copy.arrival.arrive(runner, note, payload, note.failure());
     }
     if (leaseEnds) {

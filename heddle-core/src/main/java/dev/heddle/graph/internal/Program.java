@@ -1,7 +1,5 @@
 package dev.heddle.graph.internal;
 
-import dev.heddle.copy.Box;
-import dev.heddle.data.internal.Slot;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -18,20 +16,14 @@ final class Program {
 
   private static final int REMEMBERED = 1024;
 
-  /** Whether a class's {@code hashCode} is the same in every process. */
-  private static final ClassValue<Boolean> HASHES_ALIKE =
-      new ClassValue<>() {
-        @Override
-        protected Boolean computeValue(Class<?> type) {
-          return hashesAlike(type, 0);
-        }
-      };
-
   /** A call, and the hash of the program up to and including it. */
   record Call(long hash, String text) {}
 
   private long calls;
   private long hash;
+
+  /** A sum over the roots of task spaces, which ranks may draw at any time and in any order. */
+  private volatile long roots;
 
   // Rings, which grow to REMEMBERED so that a small graph stays small.
   private long[] hashes = new long[16];
@@ -43,26 +35,6 @@ final class Program {
     return mixed ^ (mixed >>> 29);
   }
 
-  /** Returns a hash of a key that is alike on every rank, and 0 if it has no such thing. */
-  static int hashOf(@Nullable Object key) {
-    return switch (key) {
-      case null -> 0;
-      case Slot<?> slot -> 31 * slot.familyName().hashCode() + hashOf(slot.key());
-      case Enum<?> constant -> constant.name().hashCode();
-      default -> HASHES_ALIKE.get(key.getClass()) ? key.hashCode() : 0;
-    };
-  }
-
-  private static boolean hashesAlike(Class<?> type, int depth) {
-    if (type.isRecord()) {
-      return depth < 8
-          && Arrays.stream(type.getRecordComponents())
-              .allMatch(part -> hashesAlike(part.getType(), depth + 1));
-    }
-    return type.isPrimitive()
-        || List.of(Integer.class, Long.class, String.class, Box.class).contains(type);
-  }
-
   /** Returns a key's text, whatever its {@code toString} does. */
   static String textOf(Object key) {
     try {
@@ -72,9 +44,9 @@ final class Program {
     }
   }
 
-  /** Adds a call; {@code details} is a hash of whatever else the ranks must agree on. */
+  /** Adds a call; {@code details} is a hash of its key and all else that ranks must agree on. */
   synchronized void add(String name, @Nullable Object key, long details) {
-    hash = mix(mix(hash, 31L * name.hashCode() + hashOf(key)), details);
+    hash = mix(mix(hash, Fingerprint.ofText(name)), details);
     if (calls == hashes.length && calls < REMEMBERED) {
       hashes = Arrays.copyOf(hashes, 4 * hashes.length);
       names = Arrays.copyOf(names, hashes.length);
@@ -84,6 +56,20 @@ final class Program {
     hashes[index] = hash;
     names[index] = name;
     keys[index] = key;
+  }
+
+  /** Makes something a part of the next call. */
+  synchronized void addToNext(long details) {
+    hash = mix(hash, details);
+  }
+
+  @SuppressWarnings("NonAtomicVolatileUpdate") // only the submitter writes
+  void addRoot(long root) {
+    roots += mix(0, root);
+  }
+
+  long roots() {
+    return roots;
   }
 
   /** Only the submitter may call this without the monitor. */

@@ -2,6 +2,7 @@ package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
+import dev.heddle.graph.GraphMismatchException;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -18,7 +19,11 @@ final class Router {
   private final OpenGraph graph;
   private final Exchange exchange;
   private final Shipping shipping;
+  private final Signatures signatures;
   private final int me;
+
+  /** How many calls there had been when the ranks last agreed, but for gets since. */
+  private long agreedCalls;
 
   /**
    * Starts afresh at each call, so ranks that disagree about one parcel still name others alike.
@@ -37,14 +42,46 @@ final class Router {
     this.graph = graph;
     this.exchange = exchange;
     this.shipping = new Shipping(graph, exchange);
+    this.signatures = new Signatures(exchange.cluster);
     this.me = exchange.rank;
+  }
+
+  Bodies bodies() {
+    return signatures.bodies;
+  }
+
+  /** Returns the hash of a key, and ends the graph if it has none. */
+  long hashOf(@Nullable Object key) {
+    try {
+      return Fingerprint.ofKey(exchange.cluster, key);
+    } catch (GraphMismatchException refused) {
+      throw end(refused);
+    }
+  }
+
+  private GraphMismatchException end(GraphMismatchException refused) {
+    exchange.endEverywhere(Ending.Kind.MISMATCHED, String.valueOf(refused.getMessage()), List.of());
+    graph.throwIfEnded();
+    return refused;
   }
 
   /** Counts a call, and starts its sequence numbers. */
   void call(String name, @Nullable Object key, long details) {
-    exchange.program.add(name, key, details);
+    exchange.program.add(name, key, Program.mix(details, hashOf(key)));
     parcelNumbers = exchange.program.calls() << Program.SEQUENCE_SHIFT;
     graph.submitter.skipTo(exchange.program.calls() << Program.SEQUENCE_SHIFT);
+  }
+
+  /** Counts a call that names a parcel. */
+  private void call(String name, Chain<?> chain) {
+    // The key comes first, since a signature would throw without ending the graph.
+    long key = hashOf(chain.slot);
+    call(name, chain.slot, Program.mix(key, signatures.ofParcel(chain)));
+  }
+
+  /** Notes a root of a task space, and the rank that is to run it. */
+  void root(long space, Object key, int rank) {
+    exchange.program.addRoot(Program.mix(Program.mix(Program.mix(0, space), hashOf(key)), rank));
   }
 
   /** Lets the notes through that waited for the calls so far. */
@@ -64,6 +101,8 @@ final class Router {
     unsettled |= task.lane() != TaskNode.Lane.INLINE;
     try {
       route(task);
+    } catch (GraphMismatchException ofSomeKey) {
+      throw end(ofSomeKey);
     } catch (RuntimeException | Error refusedHere) {
       // The other ranks have gone on as if it had been taken.
       graph.broke(refusedHere);
@@ -89,9 +128,10 @@ final class Router {
   void route(TaskNode task) {
     // The task may run, and let go of its bindings, as soon as it is linked.
     Binding<?> bindings = task.bindings;
-    long details = closeReductions(bindings);
+    closeReductions(bindings);
     int rank = rankOf(task);
-    call(task.name, task.key, Program.mix(details, rank));
+    boolean agreed = agreedCalls == exchange.program.calls();
+    call(task.name, task.key, detailsOf(task, rank));
     Submitter submitter = graph.submitter;
     task.sequence = submitter.nextSequence();
     boolean here = rank == me || rank == Whereabouts.EVERY_RANK;
@@ -103,6 +143,13 @@ final class Router {
     submitter.witness = null;
     graph.routed(task, rank);
     shipping.supply(task, rank);
+    if (rank == Whereabouts.EVERY_RANK && bindings instanceof Input<?>) {
+      // A get changes nothing, so a row of them needs one round.
+      agreedCalls = exchange.program.calls();
+      if (!agreed) {
+        exchange.agreement.precede(task, bodies());
+      }
+    }
     if (here) {
       submitter.witness = witness;
       task.link(submitter.runner);
@@ -124,19 +171,23 @@ final class Router {
     }
   }
 
-  /** Ends the reductions that a task interrupts, and returns a hash of its uses. */
-  private long closeReductions(@Nullable Binding<?> bindings) {
-    long hash = 0;
+  /** Ends the reductions that a task interrupts. */
+  private void closeReductions(@Nullable Binding<?> bindings) {
     for (Binding<?> binding = bindings; binding != null; binding = binding.nextOfTask) {
       Chain<?> chain = chainOf(binding);
-      if (chain != null) {
-        if (!(binding instanceof RankReduction.Contribution<?> more && more.continuesGroup())) {
-          closeReduction(chain);
-        }
-        hash = Program.mix(hash, chain.whereabouts().holder());
+      if (chain != null
+          && !(binding instanceof RankReduction.Contribution<?> more && more.continuesGroup())) {
+        closeReduction(chain);
       }
-      if (binding.slot() != null) {
-        hash = Program.mix(hash, 2L * Program.hashOf(binding.slot()) + (binding.writes() ? 1 : 0));
+    }
+  }
+
+  private long detailsOf(TaskNode task, int rank) {
+    long hash = Program.mix(task.key == null ? bodies().add(task) : 0, rank);
+    for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
+      long use = signatures.ofUse(binding, chainOf(binding), rank);
+      if (use != 0) {
+        hash = Program.mix(hash, use);
       }
     }
     return hash;
@@ -213,6 +264,10 @@ final class Router {
   void noteHolder(Chain<?> chain, int rank) {
     Whereabouts<?> where = chain.whereabouts();
     Slot<?> slot = chain.slot;
+    where.written = true;
+    if (graph.isBetweenReplays()) {
+      slot.scope().registry().forgetDigest(slot);
+    }
     if (rank != Whereabouts.EVERY_RANK) {
       list(where, slot, rank);
     }
@@ -235,6 +290,11 @@ final class Router {
   /** Copies a parcel into its own slot on a rank, where only a replay will look for it. */
   void lend(Chain<?> chain, int rank) {
     shipping.install(chain, rank, graph.submitter.nextSequence());
+  }
+
+  /** Compares a rank's own contents of a parcel with its home's, for a replay. */
+  void compare(Chain<?> chain, int rank) {
+    shipping.compare(chain, rank, graph.submitter.nextSequence());
   }
 
   /** Lets the tasks of spaces find a parcel from other ranks. */
@@ -265,7 +325,7 @@ final class Router {
   /** Does the ranks' part of freeing a parcel, and says whether nothing can refer to it again. */
   boolean free(Chain<?> chain) {
     closeReduction(chain);
-    call("free", chain.slot, 0);
+    call("free", chain);
     Whereabouts<?> where = chain.whereabouts();
     int epoch = graph.parcels.epoch;
     boolean hidden = (epoch == 0 || where.blankUntil >= epoch) && !chain.slot.isPinned();
@@ -284,7 +344,7 @@ final class Router {
 
   void dropReplicas(Chain<?> chain) {
     closeReduction(chain);
-    call("dropReplicas", chain.slot, 0);
+    call("dropReplicas", chain);
     chain.whereabouts().dropReplicas(0, me, graph.submitter.runner);
     callEnds();
   }
@@ -292,6 +352,12 @@ final class Router {
   /** Begins a wait for everything, after which wrapped memory is current on every rank. */
   void awaitBegins() {
     call("await", null, 0);
+    // The wait compares the calls by itself, and outlasts any round.
+    agreedCalls = exchange.program.calls();
+    if (bodies().hasChanged()) {
+      var _ = exchange.agreement.begin(bodies());
+    }
+    shipping.forgetWrapped();
     for (Chain<?> chain : List.copyOf(strayWrapped)) {
       shipping.installEverywhere(chain, graph.submitter.nextSequence());
       move(chain, Whereabouts.EVERY_RANK);

@@ -4,8 +4,10 @@ import dev.heddle.cluster.internal.WireCodec;
 import dev.heddle.copy.Layout;
 import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.ObjectSlot;
+import dev.heddle.data.internal.Slot;
 import dev.heddle.data.internal.Start;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
@@ -20,6 +22,7 @@ final class Shipping {
   private final OpenGraph graph;
   private final Exchange exchange;
   private final int me;
+  private final List<Whereabouts<?>> comparedWrapped = new ArrayList<>();
   private long transfers;
 
   /** The sequence number of the task that is being supplied. */
@@ -49,6 +52,92 @@ final class Shipping {
         default -> {}
       }
     }
+    // Last, since this adds bindings.
+    for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
+      if (binding instanceof RoutedRead<?> read && (read.routed || read.readsContents())) {
+        compareFor(task, read.chain, rank);
+      } else if (binding instanceof Output<?> update
+          && update.keepsContents()
+          && !update.target.isOnce()) {
+        compareFor(task, graph.parcels.chainOf(update.target), rank);
+      }
+    }
+  }
+
+  private void compareFor(TaskNode reader, Chain<?> chain, int rank) {
+    Whereabouts<?> where = chain.whereabouts();
+    if (!isEachRanksOwn(chain)) {
+      return;
+    }
+    if (rank != Whereabouts.EVERY_RANK) {
+      compare(chain, rank);
+    } else {
+      for (int other = 0; other < exchange.cluster.size; other++) {
+        compare(chain, other);
+      }
+    }
+    Digest own = where.digest;
+    if (own != null
+        && me != OnceTraffic.homeOf(chain.slot)
+        && (rank == me || rank == Whereabouts.EVERY_RANK)) {
+      reader.add(new Event.AfterTask(reader, own.last));
+    }
+  }
+
+  private static boolean isEachRanksOwn(Chain<?> chain) {
+    Whereabouts<?> where = chain.whereabouts();
+    return where.holder() == Whereabouts.EVERY_RANK && !where.blank && !chain.slot.isSignal();
+  }
+
+  /** Compares a rank's contents with the home's, if each rank has its own. No task waits for it. */
+  void compare(Chain<?> chain, int rank, long order) {
+    sequence = order;
+    if (isEachRanksOwn(chain)) {
+      compare(chain, rank);
+    }
+  }
+
+  /**
+   * Contents that all ranks have of their own count as they are on the parcel's home. Any other
+   * rank that reads them gets the home's {@link Digest} as it would get a replica, once a version.
+   */
+  private void compare(Chain<?> chain, int rank) {
+    Whereabouts<?> where = chain.whereabouts();
+    int home = OnceTraffic.homeOf(chain.slot);
+    Whereabouts.Tree compared = where.compared;
+    if (rank == home || (compared != null && compared.contains(rank))) {
+      return;
+    }
+    if (compared == null) {
+      compared = new Whereabouts.Tree();
+      where.compared = compared;
+      if (chain.slot.isWrapped()) {
+        comparedWrapped.add(where);
+      }
+    }
+    int from = compared.add(rank, home);
+    Runner runner = graph.submitter.runner;
+    if (where.digest == null && (me == from || me == rank)) {
+      where.digest = new Digest(runner, chain, sequence, task -> new RoutedRead<>(task, chain));
+    }
+    Digest own = where.digest;
+    Arrival word =
+        transfer(
+            from,
+            rank,
+            chain.slot,
+            true,
+            task -> new Event.AfterTask(task, Objects.requireNonNull(own).last),
+            own);
+    if (word != null) {
+      Objects.requireNonNull(own).compareWith(runner, word);
+    }
+  }
+
+  /** Follows the start of a wait for everything, after which the user may change wrapped memory. */
+  void forgetWrapped() {
+    comparedWrapped.forEach(Whereabouts::forgetComparisons);
+    comparedWrapped.clear();
   }
 
   private <T> void broadcast(Input<T> get) {
@@ -235,24 +324,45 @@ final class Shipping {
     }
   }
 
+  private @Nullable Arrival transfer(
+      int from, int to, Object what, boolean bare, Function<TaskNode, Binding<?>> source) {
+    return transfer(from, to, what, bare, source, null);
+  }
+
   /**
    * Numbers a transfer, and submits its sender if that is this rank.
    *
    * @param bare whether the receiver only waits for it
    * @param source returns what the sending task sends, not yet added to it
+   * @param digest goes in the note
    * @return the arrival, if this rank is the receiver
    */
   private @Nullable Arrival transfer(
-      int from, int to, Object what, boolean bare, Function<TaskNode, Binding<?>> source) {
+      int from,
+      int to,
+      Object what,
+      boolean bare,
+      Function<TaskNode, Binding<?>> source,
+      @Nullable Digest digest) {
     long number = transfers++;
-    long check = exchange.program.hash();
+    if (from != me && to != me) {
+      return null;
+    }
+    // A parcel that stays on its rank may have a layout that only that rank knows.
+    long form =
+        what instanceof Slot<?> slot && (!bare || digest != null)
+            ? exchange.cluster.formOf(slot)
+            : 0;
+    long check = Program.mix(exchange.program.hash(), form);
     Runner runner = graph.submitter.runner;
     if (from == me) {
       Sending.submit(
           runner,
           source.apply(Sending.start(graph, what, sequence)),
           to,
-          failure -> new Notes.Data(exchange.id, number, check, failure));
+          failure ->
+              new Notes.Data(
+                  exchange.id, number, check, digest == null ? 0 : digest.value, failure));
     }
     return to == me ? exchange.arrivals.expect(runner, number, from, check, bare) : null;
   }

@@ -20,9 +20,6 @@ import org.jspecify.annotations.Nullable;
  * <p>If all ranks then wait for everything and have finished, the wait is over. Otherwise the
  * bounds give way in the order that {@link Waits} describes, each only if the one before moved
  * nothing, and last of all an {@link Inquiry} reports the stall.
- *
- * <p>Closing is a plain barrier over the same tree, so that no rank cancels what another still
- * needs.
  */
 final class Termination {
   /** Waves are paced, so that a run which often waits for messages sends few of its own. */
@@ -50,10 +47,6 @@ final class Termination {
   private Notes.@Nullable Verdict verdict;
   private Notes.@Nullable End earlyEnd;
   private long awaits;
-  private int closingMissing;
-  private long closingHash;
-
-  private volatile boolean allClosing;
 
   // Belong to the submitter.
   private boolean counted;
@@ -63,6 +56,7 @@ final class Termination {
   private long relaxations;
   private @Nullable Future<?> alarm;
   private long alarmNanos;
+  private @Nullable Version allClosing;
 
   // Belong to the submitter of rank 0.
   private Notes.@Nullable Tally previous;
@@ -75,7 +69,6 @@ final class Termination {
     this.exchange = exchange;
     this.cluster = exchange.cluster;
     this.children = cluster.children();
-    this.closingMissing = children.length + 1;
   }
 
   void waitBegins(boolean forEverything) {
@@ -166,7 +159,7 @@ final class Termination {
         ended + relaxations + graph.activity.tasksRun() + exchange.program.calls(),
         finished,
         true,
-        exchange.program.hash(),
+        exchange.program.hash() + exchange.program.roots(),
         finished ? RemoteFailure.of(graph.failures.list(), cluster.rank) : List.of());
   }
 
@@ -266,34 +259,13 @@ final class Termination {
     }
   }
 
-  /** Takes a rank's word that its subtree is closing, or the parent's that all ranks are. */
-  void accept(int source, Notes.Closing closing) {
-    if (source >= cluster.rank) {
-      boolean agreed;
-      boolean complete;
-      synchronized (this) {
-        agreed = closingMissing > children.length || closingHash == closing.hash();
-        closingHash = closing.hash();
-        complete = agreed && --closingMissing == 0;
-      }
-      if (!agreed) {
-        exchange.inquiry.complain();
-      } else if (complete && cluster.rank != 0) {
-        exchange.send(cluster.parent(), closing);
-      }
-      if (!complete || cluster.rank != 0) {
-        return;
-      }
-    }
-    for (int child : children) {
-      exchange.send(child, closing);
-    }
-    allClosing = true;
-    graph.activity.signal();
+  /** Takes the last round of the {@link Agreement}. */
+  void closeWhen(Version agreed) {
+    allClosing = agreed;
   }
 
   boolean areAllClosing() {
-    return allClosing;
+    return allClosing != null && allClosing.isProduced();
   }
 
   void close() {

@@ -211,6 +211,9 @@ final class Transfers {
       transfer.checkFields(Side.SOURCE, from.layout().fields(), from);
       transfer.checkFields(Side.TARGET, to.layout().fields(), to);
     }
+    if (graph.exchange != null) {
+      graph.exchange.program.addToNext(graph.exchange.cluster.fingerprintOf(transfer));
+    }
     if (graph.exchange != null && crossesInPart(Slot.of(from), Slot.of(to), plan)) {
       return copyPacked(NativeSlot.of(Slot.of(from)), to, Packing.of(plan));
     }

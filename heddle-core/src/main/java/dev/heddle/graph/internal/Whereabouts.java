@@ -44,11 +44,49 @@ final class Whereabouts<T> {
   /** Whether a shared parcel has moved since the ranks last agreed on how far they had come. */
   boolean unconfirmed;
 
-  /** The ranks with a replica, in the order in which they got it. */
-  private final List<Integer> readers = new ArrayList<>(0);
+  /** Whether this graph has had a write of it. */
+  boolean written;
 
-  private @Nullable BitSet readerSet;
+  /** What {@link Signatures} calls it, or 0 until that is asked. */
+  long signature;
+
+  /** The ranks with a replica. */
+  private final Tree readers = new Tree();
+
   @Nullable Replica<T> replica;
+
+  /** The ranks whose own contents are compared with the home's; null until the first is. */
+  @Nullable Tree compared;
+
+  /** This rank's part in that. */
+  @Nullable Digest digest;
+
+  /** Ranks in the order in which they got something, each from an earlier one or from the root. */
+  static final class Tree {
+    private final List<Integer> ranks = new ArrayList<>(0);
+    private @Nullable BitSet members;
+
+    boolean contains(int rank) {
+      return members != null && members.get(rank);
+    }
+
+    /** Adds a rank, and returns its parent. */
+    int add(int rank, int root) {
+      if (members == null) {
+        members = new BitSet();
+      }
+      members.set(rank);
+      ranks.add(rank);
+      int parent = (ranks.size() - 1) / FAN_OUT - 1;
+      return parent < 0 ? root : ranks.get(parent);
+    }
+
+    private int removeLast() {
+      int rank = ranks.removeLast();
+      Objects.requireNonNull(members).clear(rank);
+      return rank;
+    }
+  }
 
   Whereabouts(int holder, @Nullable Id id, boolean blank) {
     this.stay = new Stay(0, holder, null);
@@ -81,33 +119,31 @@ final class Whereabouts<T> {
     }
     blank = false;
     blankUntil = Math.min(blankUntil, epoch);
+    forgetComparisons();
+  }
+
+  void forgetComparisons() {
+    compared = null;
+    digest = null;
   }
 
   boolean hasReplicaOn(int rank) {
-    return readerSet != null && readerSet.get(rank);
+    return readers.contains(rank);
   }
 
   int replicaCount() {
-    return readers.size();
+    return readers.ranks.size();
   }
 
   /** Notes a new replica, and returns the rank that is to send it. */
   int addReplica(int rank) {
-    if (readerSet == null) {
-      readerSet = new BitSet();
-    }
-    readerSet.set(rank);
-    readers.add(rank);
-    int parent = (readers.size() - 1) / FAN_OUT - 1;
-    return parent < 0 ? holder() : readers.get(parent);
+    return readers.add(rank, holder());
   }
 
   /** Gives up all but the first {@code kept} replicas; each goes when its readers are done. */
   void dropReplicas(int kept, int thisRank, Runner runner) {
-    while (readers.size() > kept) {
-      int rank = readers.removeLast();
-      Objects.requireNonNull(readerSet).clear(rank);
-      if (rank == thisRank) {
+    while (replicaCount() > kept) {
+      if (readers.removeLast() == thisRank) {
         Objects.requireNonNull(replica).release(runner);
         replica = null;
       }

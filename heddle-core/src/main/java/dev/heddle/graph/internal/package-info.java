@@ -25,7 +25,9 @@
  *
  * <p>A graph of several ranks has an {@code Exchange}. Its {@code Router} lowers the ordered calls
  * to this rank's tasks and transfers, {@code OnceTraffic} and {@code Fetches} serve task spaces,
- * and {@code Termination} decides for all ranks what {@code Waits} decides for one.
+ * and {@code Termination} decides for all ranks what {@code Waits} decides for one. The ranks hold
+ * their calls against each other in an {@code Agreement}, and the contents that each has of its own
+ * by a {@code Digest}.
  */
 @NullMarked
 package dev.heddle.graph.internal;
