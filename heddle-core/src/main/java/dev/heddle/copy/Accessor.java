@@ -5,6 +5,7 @@ import static dev.heddle.copy.internal.ElementType.FLOAT;
 import static dev.heddle.copy.internal.ElementType.INT;
 import static dev.heddle.copy.internal.ElementType.LONG;
 import static dev.heddle.copy.internal.ElementType.SHORT;
+import static dev.heddle.copy.internal.HeapSegments.forAccess;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
@@ -12,8 +13,6 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
-import dev.heddle.copy.internal.ElementType;
-import dev.heddle.copy.internal.HeapSegments;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
@@ -190,14 +189,6 @@ public sealed class Accessor {
     }
   }
 
-  /** The check depends only on the segment, so the JIT takes it out of a loop. */
-  private static MemorySegment holding(ElementType type, MemorySegment segment) {
-    if (!segment.isNative()) {
-      HeapSegments.check(segment, type);
-    }
-    return segment;
-  }
-
   /** Reads and writes a field of type {@code byte}. */
   public static final class OfByte extends Accessor {
     private OfByte(Layout layout, int index) {
@@ -243,32 +234,32 @@ public sealed class Accessor {
 
     /** Returns the value at a 1-D point. */
     public short get(MemorySegment segment, long i) {
-      return holding(SHORT, segment).get(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i));
+      return forAccess(SHORT, segment).get(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i));
     }
 
     /** Sets the value at a 1-D point. */
     public void set(MemorySegment segment, long i, short value) {
-      holding(SHORT, segment).set(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i), value);
+      forAccess(SHORT, segment).set(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i), value);
     }
 
     /** Returns the value at a 2-D point. */
     public short get(MemorySegment segment, long i, long j) {
-      return holding(SHORT, segment).get(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j));
+      return forAccess(SHORT, segment).get(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j));
     }
 
     /** Sets the value at a 2-D point. */
     public void set(MemorySegment segment, long i, long j, short value) {
-      holding(SHORT, segment).set(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j), value);
+      forAccess(SHORT, segment).set(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j), value);
     }
 
     /** Returns the value at a 3-D point. */
     public short get(MemorySegment segment, long i, long j, long k) {
-      return holding(SHORT, segment).get(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j, k));
+      return forAccess(SHORT, segment).get(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j, k));
     }
 
     /** Sets the value at a 3-D point. */
     public void set(MemorySegment segment, long i, long j, long k, short value) {
-      holding(SHORT, segment).set(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j, k), value);
+      forAccess(SHORT, segment).set(JAVA_SHORT_UNALIGNED, locate(Short.BYTES, i, j, k), value);
     }
   }
 
@@ -280,32 +271,32 @@ public sealed class Accessor {
 
     /** Returns the value at a 1-D point. */
     public int get(MemorySegment segment, long i) {
-      return holding(INT, segment).get(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i));
+      return forAccess(INT, segment).get(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i));
     }
 
     /** Sets the value at a 1-D point. */
     public void set(MemorySegment segment, long i, int value) {
-      holding(INT, segment).set(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i), value);
+      forAccess(INT, segment).set(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i), value);
     }
 
     /** Returns the value at a 2-D point. */
     public int get(MemorySegment segment, long i, long j) {
-      return holding(INT, segment).get(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j));
+      return forAccess(INT, segment).get(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j));
     }
 
     /** Sets the value at a 2-D point. */
     public void set(MemorySegment segment, long i, long j, int value) {
-      holding(INT, segment).set(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j), value);
+      forAccess(INT, segment).set(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j), value);
     }
 
     /** Returns the value at a 3-D point. */
     public int get(MemorySegment segment, long i, long j, long k) {
-      return holding(INT, segment).get(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j, k));
+      return forAccess(INT, segment).get(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j, k));
     }
 
     /** Sets the value at a 3-D point. */
     public void set(MemorySegment segment, long i, long j, long k, int value) {
-      holding(INT, segment).set(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j, k), value);
+      forAccess(INT, segment).set(JAVA_INT_UNALIGNED, locate(Integer.BYTES, i, j, k), value);
     }
   }
 
@@ -317,32 +308,32 @@ public sealed class Accessor {
 
     /** Returns the value at a 1-D point. */
     public long get(MemorySegment segment, long i) {
-      return holding(LONG, segment).get(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i));
+      return forAccess(LONG, segment).get(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i));
     }
 
     /** Sets the value at a 1-D point. */
     public void set(MemorySegment segment, long i, long value) {
-      holding(LONG, segment).set(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i), value);
+      forAccess(LONG, segment).set(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i), value);
     }
 
     /** Returns the value at a 2-D point. */
     public long get(MemorySegment segment, long i, long j) {
-      return holding(LONG, segment).get(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j));
+      return forAccess(LONG, segment).get(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j));
     }
 
     /** Sets the value at a 2-D point. */
     public void set(MemorySegment segment, long i, long j, long value) {
-      holding(LONG, segment).set(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j), value);
+      forAccess(LONG, segment).set(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j), value);
     }
 
     /** Returns the value at a 3-D point. */
     public long get(MemorySegment segment, long i, long j, long k) {
-      return holding(LONG, segment).get(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j, k));
+      return forAccess(LONG, segment).get(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j, k));
     }
 
     /** Sets the value at a 3-D point. */
     public void set(MemorySegment segment, long i, long j, long k, long value) {
-      holding(LONG, segment).set(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j, k), value);
+      forAccess(LONG, segment).set(JAVA_LONG_UNALIGNED, locate(Long.BYTES, i, j, k), value);
     }
   }
 
@@ -354,32 +345,32 @@ public sealed class Accessor {
 
     /** Returns the value at a 1-D point. */
     public float get(MemorySegment segment, long i) {
-      return holding(FLOAT, segment).get(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i));
+      return forAccess(FLOAT, segment).get(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i));
     }
 
     /** Sets the value at a 1-D point. */
     public void set(MemorySegment segment, long i, float value) {
-      holding(FLOAT, segment).set(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i), value);
+      forAccess(FLOAT, segment).set(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i), value);
     }
 
     /** Returns the value at a 2-D point. */
     public float get(MemorySegment segment, long i, long j) {
-      return holding(FLOAT, segment).get(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j));
+      return forAccess(FLOAT, segment).get(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j));
     }
 
     /** Sets the value at a 2-D point. */
     public void set(MemorySegment segment, long i, long j, float value) {
-      holding(FLOAT, segment).set(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j), value);
+      forAccess(FLOAT, segment).set(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j), value);
     }
 
     /** Returns the value at a 3-D point. */
     public float get(MemorySegment segment, long i, long j, long k) {
-      return holding(FLOAT, segment).get(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j, k));
+      return forAccess(FLOAT, segment).get(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j, k));
     }
 
     /** Sets the value at a 3-D point. */
     public void set(MemorySegment segment, long i, long j, long k, float value) {
-      holding(FLOAT, segment).set(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j, k), value);
+      forAccess(FLOAT, segment).set(JAVA_FLOAT_UNALIGNED, locate(Float.BYTES, i, j, k), value);
     }
   }
 
@@ -391,32 +382,32 @@ public sealed class Accessor {
 
     /** Returns the value at a 1-D point. */
     public double get(MemorySegment segment, long i) {
-      return holding(DOUBLE, segment).get(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i));
+      return forAccess(DOUBLE, segment).get(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i));
     }
 
     /** Sets the value at a 1-D point. */
     public void set(MemorySegment segment, long i, double value) {
-      holding(DOUBLE, segment).set(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i), value);
+      forAccess(DOUBLE, segment).set(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i), value);
     }
 
     /** Returns the value at a 2-D point. */
     public double get(MemorySegment segment, long i, long j) {
-      return holding(DOUBLE, segment).get(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j));
+      return forAccess(DOUBLE, segment).get(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j));
     }
 
     /** Sets the value at a 2-D point. */
     public void set(MemorySegment segment, long i, long j, double value) {
-      holding(DOUBLE, segment).set(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j), value);
+      forAccess(DOUBLE, segment).set(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j), value);
     }
 
     /** Returns the value at a 3-D point. */
     public double get(MemorySegment segment, long i, long j, long k) {
-      return holding(DOUBLE, segment).get(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j, k));
+      return forAccess(DOUBLE, segment).get(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j, k));
     }
 
     /** Sets the value at a 3-D point. */
     public void set(MemorySegment segment, long i, long j, long k, double value) {
-      holding(DOUBLE, segment).set(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j, k), value);
+      forAccess(DOUBLE, segment).set(JAVA_DOUBLE_UNALIGNED, locate(Double.BYTES, i, j, k), value);
     }
   }
 }

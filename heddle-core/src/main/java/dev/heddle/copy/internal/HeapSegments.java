@@ -52,12 +52,33 @@ public final class HeapSegments {
         && (ofLongs.isReadOnly() || ((long[]) ofLongs.heapBase().orElseThrow())[0] == UNTYPED);
   }
 
+  /**
+   * Like {@link #check} for a single access, and returns the segment. It has only branches that
+   * throw, which the JIT takes out of a loop, and makes no call. So it accepts every {@code
+   * long[]}, which may be there only for its alignment.
+   */
+  public static MemorySegment forAccess(ElementType type, MemorySegment segment) {
+    Class<?> kind = segment.getClass();
+    if ((type != ElementType.DOUBLE && kind == OF_DOUBLES)
+        || (type != ElementType.FLOAT && kind == OF_FLOATS)
+        || (type != ElementType.INT && kind == OF_INTS)
+        || (type != ElementType.SHORT && kind == OF_SHORTS)
+        || kind == OF_CHARS) {
+      throw mismatch(typeOf(segment), type);
+    }
+    return segment;
+  }
+
   /** Throws if a segment is over a Java array that cannot hold values of this type. */
   public static void check(MemorySegment segment, ElementType type) {
     ElementType held = typeOf(segment);
     if (!held.matches(type)) {
-      throw new IllegalArgumentException(
-          "The segment is over a Java %s[], but the values have type %s".formatted(held, type));
+      throw mismatch(held, type);
     }
+  }
+
+  private static IllegalArgumentException mismatch(ElementType held, ElementType type) {
+    return new IllegalArgumentException(
+        "The segment is over a Java %s[], but the values have type %s".formatted(held, type));
   }
 }
