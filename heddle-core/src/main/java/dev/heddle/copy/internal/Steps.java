@@ -66,12 +66,18 @@ final class Steps implements Runnable {
 
   @Override
   public void run() {
+    boolean wasInterrupted = Thread.currentThread().isInterrupted();
     try {
       if (step()) {
         executor.execute(this);
         return;
       }
     } catch (Throwable thrown) {
+      if (!wasInterrupted && !(source.scope().isAlive() && target.scope().isAlive())) {
+        // The JVM also interrupts a thread whose access it breaks off to close an arena, and this
+        // one may be a caller that only helps while it waits.
+        var _ = Thread.interrupted();
+      }
       abandon(thrown);
       return;
     }
