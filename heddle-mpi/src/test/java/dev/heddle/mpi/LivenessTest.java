@@ -21,6 +21,7 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -51,6 +52,7 @@ class LivenessTest {
           case "one" -> send(heddle, 1, LONG_BYTES, () -> null);
           case "many" -> send(heddle, 40, LONG_BYTES / 40, () -> null);
           case "collective" -> reduce(heddle, LONG_BYTES);
+          case "broadcast" -> heddle.world().broadcast(0, Arena.ofAuto().allocate(1 << 20)).await();
           case "cut-before-message" -> send(heddle, 1, 8, () -> cut(0, 2, 0));
           case "cut-in-transfer" -> send(heddle, 1, LONG_BYTES, () -> cut(0, 2, 1000));
           case "cut-in-collective" -> {
@@ -149,6 +151,12 @@ class LivenessTest {
   @CsvSource({"MPICH,one", "OPENMPI,one", "MPICH,many", "OPENMPI,collective"})
   void aTransferMayTakeLongerThanTheTimeout(MpiLauncher mpi, String job) throws Exception {
     assertPassed(Namespaces.run(mpi, 2, RATE, FLAGS, Rank.class, job), 2);
+  }
+
+  @Test
+  void soMayABroadcastWhoseCopiesShareOneLink() throws Exception {
+    assertPassed(
+        Namespaces.run(MpiLauncher.OPENMPI, 4, "5mbit", FLAGS, Rank.class, "broadcast"), 4);
   }
 
   @ParameterizedTest

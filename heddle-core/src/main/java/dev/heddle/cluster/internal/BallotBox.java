@@ -71,7 +71,9 @@ final class BallotBox {
       List<Vote> votes = poll.ballots.values().stream().flatMap(b -> b.votes().stream()).toList();
       // Distinct from other leaders' keys, and from this one's recent ones.
       int groupKey = consents++ * teams.ranks + teams.rank;
-      decide(poll, poll.ballots.keySet(), new Count(votes).verdict(key, ballot.title(), groupKey));
+      int stageBytes = Shipment.stageBytes(teams.messenger);
+      Notice verdict = new Count(votes).verdict(key, ballot.title(), groupKey, stageBytes);
+      decide(poll, poll.ballots.keySet(), verdict);
     }
   }
 

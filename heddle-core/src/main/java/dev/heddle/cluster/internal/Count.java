@@ -57,7 +57,7 @@ final class Count {
     }
   }
 
-  Notice verdict(RoundId key, String title, int groupKey) {
+  Notice verdict(RoundId key, String title, int groupKey, int stageBytes) {
     if (!excesses.isEmpty()) {
       String report =
           "%s has too large a grid: %s. The most that fits every member is %d blocks"
@@ -76,6 +76,6 @@ final class Count {
       String report = title + " is refused by " + Roster.byText(objections, ": ");
       return new Notice.Refusal(key, report, false);
     }
-    return new Notice.Consent(key, least, groupKey);
+    return new Notice.Consent(key, least, groupKey, stageBytes);
   }
 }

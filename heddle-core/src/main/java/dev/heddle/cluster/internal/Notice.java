@@ -74,8 +74,9 @@ sealed interface Notice {
    *
    * @param least the smallest {@link Room} of any member
    * @param groupKey for forming the team's group, if that is still to do
+   * @param stageBytes how much data a rank moves at a time, on which all must agree
    */
-  record Consent(RoundId key, int least, int groupKey) implements Notice {}
+  record Consent(RoundId key, int least, int groupKey, int stageBytes) implements Notice {}
 
   /**
    * From the leader: nobody goes ahead.

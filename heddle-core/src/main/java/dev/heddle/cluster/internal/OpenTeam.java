@@ -288,11 +288,11 @@ public final class OpenTeam implements Team {
   }
 
   /** Starts moving data, in the loop. */
-  Shipment shipment(Movement movement, List<Shipment.Part> parts, int groupKey) {
+  Shipment shipment(Movement movement, List<Shipment.Part> parts, Notice.Consent consent) {
     if (group == null) {
-      group = isWorld ? teams.everyone() : teams.group(roster.ranks, groupKey);
+      group = isWorld ? teams.everyone() : teams.group(roster.ranks, consent.groupKey());
     }
-    return new Shipment(roster, group, out, in, movement, parts);
+    return new Shipment(roster, group, out, in, consent.stageBytes(), movement, parts);
   }
 
   /** Frees the group, in the loop. */

@@ -144,7 +144,7 @@ public final class Round {
           parts.add(new Shipment.Part(member, source, target));
           if (parts.size() == team.localMembers().size() && consent != null) {
             parts.sort(Comparator.comparingInt(Shipment.Part::member));
-            shipment = team.shipment(movement, parts, consent.groupKey());
+            shipment = team.shipment(movement, parts, consent);
             if (teams.messenger != null) {
               teams.messenger.watch.add(dependence);
             }

@@ -21,7 +21,11 @@ import org.jspecify.annotations.Nullable;
  * own all-reduce does.
  */
 final class Shipment {
-  private static final long STAGE_BYTES = 1 << 20;
+  private static final int LEAST_STAGE_BYTES = 16 << 10;
+  private static final int MOST_STAGE_BYTES = 1 << 20;
+
+  /** Heartbeats queue behind a piece, so a short patience takes small ones. */
+  private static final long STAGE_BYTES_PER_MILLI = 32;
 
   /** Up to this size, gathering everything costs less than a second operation. */
   private static final long GATHER_BYTES = 32 << 10;
@@ -48,6 +52,7 @@ final class Shipment {
   private final Group group;
   private final Stage out;
   private final Stage in;
+  private final long stageBytes;
   private final Movement movement;
   private final List<Part> parts;
   private final int ranks;
@@ -59,15 +64,33 @@ final class Shipment {
   private @Nullable Runnable next = this::startPiece;
 
   /** Takes the parts of all local members, in order. */
-  Shipment(Roster roster, Group group, Stage out, Stage in, Movement movement, List<Part> parts) {
+  Shipment(
+      Roster roster,
+      Group group,
+      Stage out,
+      Stage in,
+      int stageBytes,
+      Movement movement,
+      List<Part> parts) {
     this.roster = roster;
     this.group = group;
     this.out = out;
     this.in = in;
+    this.stageBytes = stageBytes;
     this.movement = movement;
     this.parts = parts;
     ranks = roster.ranks.size();
     slots = ranks * roster.mostPerRank;
+  }
+
+  /** Returns how much a stage should hold, for the leader to tell all ranks. */
+  static int stageBytes(@Nullable Messenger messenger) {
+    return messenger == null
+        ? MOST_STAGE_BYTES
+        : Math.clamp(
+            messenger.watch.patience.toMillis() * STAGE_BYTES_PER_MILLI,
+            LEAST_STAGE_BYTES,
+            MOST_STAGE_BYTES);
   }
 
   boolean isDone() {
@@ -110,7 +133,7 @@ final class Shipment {
 
   /** Chooses a piece of whole values, of which a stage holds about so many. */
   private void cut(int copies) {
-    long most = Math.max(1, STAGE_BYTES / copies / Long.BYTES) * Long.BYTES;
+    long most = Math.max(1, stageBytes / copies / Long.BYTES) * Long.BYTES;
     length = Math.min(movement.bytes - offset, most);
   }
 

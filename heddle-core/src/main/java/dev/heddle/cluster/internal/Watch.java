@@ -52,9 +52,9 @@ final class Watch {
   }
 
   final long tickNanos;
+  final Duration patience;
   private final Link link;
   private final Farewell farewell;
-  private final Duration patience;
   private final long patientTicks;
   private final int rank;
   private final int previous;
