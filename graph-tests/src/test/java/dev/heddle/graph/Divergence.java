@@ -21,6 +21,7 @@ import dev.heddle.machine.Place;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -101,6 +102,26 @@ enum Divergence {
         last.weights[1] = rank.pick(5, 6);
         Link end = last;
         rank.expect(rank.readFar(graph, graph.value(first), _ -> end.weights[1]), 5);
+      }),
+  VALUE_OF_RECORDS_THAT_ALL_LEAD_TO_EACH_OTHER(
+      (rank, graph) -> {
+        List<Town> towns = new ArrayList<>();
+        for (int number = 0; number < 20; number++) {
+          towns.add(new Town(number, new ArrayList<>()));
+        }
+        towns.forEach(town -> town.roads.addAll(towns));
+        Collections.swap(towns.get(rank.pick(5, 6)).roads, 0, 1);
+        rank.expect(rank.readFar(graph, graph.value(towns), _ -> rank.pick(5L, 6L)), 5);
+      }),
+  VALUE_WHOSE_PARTS_ARE_SHARED_ON_SOME_RANKS(
+      (rank, graph) -> {
+        List<Object> leaf = List.of(Map.of(Thread.State.NEW, new long[] {rank.pick(5, 6)}));
+        Object shared = leaf;
+        for (int level = 0; level < 40; level++) {
+          boolean copies = level == 0 && rank.heddle.rank() == 0;
+          shared = List.of(shared, copies ? new ArrayList<>(leaf) : shared);
+        }
+        rank.expect(rank.readFar(graph, graph.value(shared), _ -> rank.pick(5L, 6L)), 5);
       }),
   SET_OF_AN_OBJECT(
       (rank, graph) -> {
@@ -295,6 +316,8 @@ enum Divergence {
         Parcel<MemorySegment> input = rank.heddle.wrap(memory, Layout.longs(4));
         replay(rank, input, (_, last) -> memory.copyFrom(longs(4, last)));
       });
+
+  private record Town(int number, List<Town> roads) {}
 
   /** Has no {@code equals}, no codec and no end. */
   private static final class Link {

@@ -121,6 +121,21 @@ class RankAgreementTest {
   }
 
   @Test
+  void equalKeysWithDifferentBytesNameOneOnceParcel() {
+    onRanks(
+        3,
+        heddle -> {
+          var key = new RankKeys.Shift(RankKeys.days(0, heddle.rank()), heddle.rank());
+          try (Graph graph = heddle.graph()) {
+            var cell =
+                graph.objectSpace("cell", RankKeys.Shift.class, Long.class).once(_ -> 1).at(key);
+            graph.set(cell, 4L);
+            assertThat(graph.get(cell)).isEqualTo(4);
+          }
+        });
+  }
+
+  @Test
   void oneRankTakesAnyKey() {
     onRanks(
         1,

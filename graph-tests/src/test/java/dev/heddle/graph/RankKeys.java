@@ -108,6 +108,26 @@ final class RankKeys {
   }
 
   static Heddle.Builder withCodecs(Heddle.Builder options) {
+    options.codec(
+        Shift.class,
+        new Codec<>() {
+          @Override
+          public void write(Shift shift, DataOutput out) throws IOException {
+            out.writeByte(shift.days.size());
+            for (DayOfWeek day : shift.days) {
+              out.writeByte(day.getValue());
+            }
+          }
+
+          @Override
+          public Shift read(DataInput in) throws IOException {
+            Set<DayOfWeek> days = new HashSet<>();
+            for (int left = in.readByte(); left > 0; left--) {
+              days.add(DayOfWeek.of(in.readByte()));
+            }
+            return new Shift(days, -1);
+          }
+        });
     return options.codec(
         CodedAccount.class,
         new Codec<>() {
@@ -156,8 +176,10 @@ final class RankKeys {
     return new Date(millis);
   }
 
-  private static Set<DayOfWeek> days(int first, int rank) {
+  static Set<DayOfWeek> days(int first, int rank) {
     List<DayOfWeek> days = List.of(DayOfWeek.values()).subList(first, first + 5);
-    return rank == 0 ? new HashSet<>(days) : new LinkedHashSet<>(days.reversed());
+    return rank == 0
+        ? new HashSet<>(days)
+        : new LinkedHashSet<>(rank == 1 ? days : days.reversed());
   }
 }

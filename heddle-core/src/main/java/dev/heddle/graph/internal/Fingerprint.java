@@ -14,16 +14,16 @@ import java.lang.foreign.ValueLayout;
 import java.lang.reflect.Field;
 import java.net.InetAddress;
 import java.nio.Buffer;
-import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Calendar;
 import java.util.Collection;
 import java.util.Date;
 import java.util.IdentityHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Queue;
 import java.util.SequencedCollection;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
@@ -32,8 +32,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Hashes an object's state to 64 bits that are the same for equal objects in every JVM. A {@link
- * Shape} says what the state of a class is. The subclasses differ in what they do where an object
- * is not a plain value. An instance belongs to one thread.
+ * Shape} says what the state of a class is. The subclasses differ in how far they follow
+ * references. An instance belongs to one thread.
  */
 abstract class Fingerprint {
   static final int MOST_DEPTH = 48;
@@ -58,7 +58,9 @@ abstract class Fingerprint {
 
   /** Returns the fingerprint of all that can be reached from a parcel's object. */
   static long ofContents(Cluster cluster, Object contents) {
-    return new OfContents(cluster).ofAll(contents);
+    OfTree tree = new OfTree(cluster);
+    long hash = tree.of(contents, 0);
+    return tree.isTooDeep() ? new OfWeb(cluster).ofAll(contents) : hash;
   }
 
   /** Returns the fingerprint of as much of a body's variable as is small and cannot change. */
@@ -111,15 +113,8 @@ abstract class Fingerprint {
     return mix(mix(0, tag), value);
   }
 
-  /** Returns the part of an object that is no {@link Shape.Kind#VALUE}, or lies too deep. */
-  abstract long ofOther(Object object, Shape shape, int depth);
-
   /** Returns the part of an object that holds others, or whose size has no bound. */
-  long ofComposite(Object object, int depth) {
-    return depth < MOST_DEPTH
-        ? ofParts(object, depth + 1, false)
-        : ofOther(object, shapeOf(object), depth);
-  }
+  abstract long ofComposite(Object object, int depth);
 
   final Shape shapeOf(Object object) {
     return cluster.shapeOf(object.getClass());
@@ -152,19 +147,17 @@ abstract class Fingerprint {
     return ofText(text);
   }
 
-  /** Looks into an object; with {@code whole}, also into one that is mutable or a lambda. */
   @SuppressWarnings("JavaUtilDate") // its text depends on the time zone
-  final long ofParts(Object object, int depth, boolean whole) {
+  final long ofParts(Object object, int depth) {
     if (object instanceof Record) {
-      return ofInstance(object, depth, whole);
+      return ofInstance(object, shapeOf(object), depth);
     }
     return switch (object) {
       case Set<?> set -> ofUnordered(set, depth);
       case SequencedCollection<?> list -> ofOrdered(list, depth);
       case Collection<?> bag -> ofUnordered(bag, depth);
-      case Map<?, ?> map -> ofUnordered(map.entrySet(), depth);
-      case Map.Entry<?, ?> entry ->
-          mix(tagged('E', of(entry.getKey(), depth)), of(entry.getValue(), depth));
+      case Map<?, ?> map -> ofMap(map, depth);
+      case Map.Entry<?, ?> entry -> ofEntry(entry, depth);
       case Optional<?> optional -> tagged('O', of(optional.orElse(null), depth));
       case AtomicReference<?> reference -> tagged('R', of(reference.get(), depth));
       case Object[] array -> ofOrdered(Arrays.asList(array), depth);
@@ -177,17 +170,16 @@ abstract class Fingerprint {
       case double[] array -> ofBytes(MemorySegment.ofArray(array));
       case boolean[] array -> ofText(Arrays.toString(array));
       case Buffer buffer -> ofBytes(MemorySegment.ofBuffer(buffer));
-      case MemorySegment segment ->
-          segment.scope().isAlive() && segment.isAccessibleBy(Thread.currentThread())
-              ? ofBytes(segment)
-              : ofOther(object, shapeOf(object), depth);
+      case MemorySegment segment
+          when segment.scope().isAlive() && segment.isAccessibleBy(Thread.currentThread()) ->
+          ofBytes(segment);
       case Class<?> type -> ofText(type.isHidden() ? type.getNestHost().getName() : type.getName());
       case Date date -> tagged('T', date.getTime());
       case Calendar calendar -> tagged('T', calendar.getTimeInMillis());
-      case InetAddress address -> of(address.getAddress(), depth);
+      case InetAddress address -> ofBytes(MemorySegment.ofArray(address.getAddress()));
       case Layout layout -> cluster.fingerprintOf(layout);
       case DataSpace<?, ?> _, TiledArray _ -> ofText(object.toString());
-      default -> ofInstance(object, depth, whole);
+      default -> ofInstance(object, shapeOf(object), depth);
     };
   }
 
@@ -207,15 +199,24 @@ abstract class Fingerprint {
     return tagged('U', sum);
   }
 
-  long ofInstance(Object object, int depth, boolean whole) {
-    Shape shape = shapeOf(object);
+  private long ofEntry(Map.Entry<?, ?> entry, int depth) {
+    return mix(tagged('E', of(entry.getKey(), depth)), of(entry.getValue(), depth));
+  }
+
+  private long ofMap(Map<?, ?> map, int depth) {
+    long sum = 0;
+    for (Map.Entry<?, ?> entry : map.entrySet()) {
+      sum += ofEntry(entry, depth);
+    }
+    return tagged('M', sum);
+  }
+
+  long ofInstance(Object object, Shape shape, int depth) {
     return switch (shape.kind()) {
-      case VALUE -> ofFields(object, shape, depth);
+      case VALUE, MUTABLE, LAMBDA -> ofFields(object, shape, depth);
       case TEXT -> mix(shape.tag(), ofText(object.toString()));
       case ENCODED -> ofEncoded(object, Objects.requireNonNull(shape.codec()));
-      case MUTABLE, LAMBDA ->
-          whole ? ofFields(object, shape, depth) : ofOther(object, shape, depth);
-      case OPAQUE -> ofOther(object, shape, depth);
+      case OPAQUE -> 0;
     };
   }
 
@@ -238,11 +239,26 @@ abstract class Fingerprint {
     }
 
     @Override
-    long ofInstance(Object object, int depth, boolean whole) {
+    long ofComposite(Object object, int depth) {
+      if (depth >= MOST_DEPTH) {
+        throw refusal(object, "contains itself");
+      }
+      return ofParts(object, depth + 1);
+    }
+
+    @Override
+    long ofInstance(Object object, Shape shape, int depth) {
+      if (shape.kind() == Shape.Kind.MUTABLE) {
+        throw refusal(object, "is mutable and has no equals");
+      } else if (shape.kind() == Shape.Kind.OPAQUE && !shape.fields().isEmpty()) {
+        throw refusal(object, "has fields that are not open to dev.heddle.core");
+      } else if (shape.kind() == Shape.Kind.OPAQUE || shape.kind() == Shape.Kind.LAMBDA) {
+        throw refusal(object, "has no state to go by");
+      }
       try {
-        return super.ofInstance(object, depth, whole);
+        return super.ofInstance(object, shape, depth);
       } catch (GraphMismatchException ofSomePart) {
-        WireCodec<Object> codec = shapeOf(object).codec();
+        WireCodec<Object> codec = shape.codec();
         if (codec == null) {
           throw ofSomePart;
         }
@@ -250,71 +266,84 @@ abstract class Fingerprint {
       }
     }
 
-    @Override
-    long ofOther(Object object, Shape shape, int depth) {
-      Class<?> type = object.getClass();
-      String problem;
-      if (depth >= MOST_DEPTH) {
-        problem = "contains itself";
-      } else if (shape.kind() == Shape.Kind.MUTABLE) {
-        problem = "is mutable and has no equals";
-      } else if (shape.kind() == Shape.Kind.OPAQUE && !shape.fields().isEmpty()) {
-        problem = "has fields that are not open to dev.heddle.core";
-      } else {
-        problem = "has no state to go by";
-      }
-      throw new GraphMismatchException(
+    private static GraphMismatchException refusal(Object part, String problem) {
+      return new GraphMismatchException(
           "The ranks cannot compare a key, since %s %s. Use a number, a string or a record as the key, or register a codec for it"
-              .formatted(type.getName(), problem));
+              .formatted(part.getClass().getName(), problem));
+    }
+  }
+
+  /** Takes in all that an object leads to, unless that has a cycle or a very long path. */
+  private static final class OfTree extends Fingerprint {
+    private record Seen(long hash, int height) {}
+
+    /** Objects that many others share are hashed once. */
+    private final IdentityHashMap<Object, Seen> seen = new IdentityHashMap<>();
+
+    private int deepest;
+
+    OfTree(Cluster cluster) {
+      super(cluster);
+    }
+
+    /** Depends on the longest path alone, and so not on the order in which sets yield objects. */
+    boolean isTooDeep() {
+      return deepest >= MOST_DEPTH;
+    }
+
+    @Override
+    long ofComposite(Object object, int depth) {
+      Seen known = seen.get(object);
+      if (known == null) {
+        int before = deepest;
+        deepest = isTooDeep() ? deepest : depth;
+        long hash = isTooDeep() ? 0 : ofParts(object, depth + 1);
+        known = new Seen(hash, deepest - depth);
+        seen.put(object, known);
+        deepest = before;
+      }
+      deepest = Math.max(deepest, depth + known.height);
+      return known.hash;
     }
   }
 
   /**
-   * Takes in a web of objects, which may have cycles and any depth. Each of its nodes counts once,
-   * with a view of its neighbours, and in a sum, so the order in which sets yield them is no
-   * matter.
+   * Takes in any web of objects, by colour refinement: each round hashes every object with the
+   * hashes that its neighbours had in the round before.
    */
-  private static final class OfContents extends Fingerprint {
-    /** Each node as it looks if its own neighbours are left out. */
-    private final IdentityHashMap<Object, Long> views = new IdentityHashMap<>();
+  private static final class OfWeb extends Fingerprint {
+    private static final int ROUNDS = 5;
 
-    private final Queue<Object> pending = new ArrayDeque<>();
-    private boolean viewing;
+    private final List<Object> objects = new ArrayList<>();
+    private final IdentityHashMap<Object, Long> hashes = new IdentityHashMap<>();
 
-    OfContents(Cluster cluster) {
+    OfWeb(Cluster cluster) {
       super(cluster);
     }
 
     long ofAll(Object root) {
-      long sum = of(root, 0);
-      for (Object node = pending.poll(); node != null; node = pending.poll()) {
-        sum += tagged('N', ofParts(node, 0, true));
+      var _ = of(root, 0);
+      for (int round = 0; round < ROUNDS; round++) {
+        List<Long> next = new ArrayList<>(objects.size());
+        // The first round finds the objects as it goes.
+        while (next.size() < objects.size()) {
+          next.add(ofParts(objects.get(next.size()), 0));
+        }
+        for (int index = 0; index < next.size(); index++) {
+          hashes.put(objects.get(index), next.get(index));
+        }
       }
-      return sum;
+      // Whether equal objects are one or several is no difference.
+      return mix(of(root, 0), hashes.values().stream().distinct().mapToLong(one -> one).sum());
     }
 
-    /** An immutable class without {@code equals} can be part of a cycle, through a list. */
     @Override
-    long ofInstance(Object object, int depth, boolean whole) {
-      Shape shape = shapeOf(object);
-      boolean node = !whole && shape.kind() == Shape.Kind.VALUE && !shape.byValue();
-      return node ? ofOther(object, shape, depth) : super.ofInstance(object, depth, whole);
-    }
-
-    @Override
-    long ofOther(Object object, Shape shape, int depth) {
-      if (viewing || (shape.kind() == Shape.Kind.OPAQUE && depth < MOST_DEPTH)) {
-        return 0;
+    long ofComposite(Object object, int depth) {
+      Long hash = hashes.putIfAbsent(object, 0L);
+      if (hash == null) {
+        objects.add(object);
       }
-      Long view = views.get(object);
-      if (view == null) {
-        viewing = true;
-        view = ofParts(object, 0, true);
-        viewing = false;
-        views.put(object, view);
-        pending.add(object);
-      }
-      return view;
+      return hash == null ? 0 : hash;
     }
   }
 
@@ -336,22 +365,17 @@ abstract class Fingerprint {
       if (depth >= DEPTH) {
         return 0;
       } else if (object instanceof Map.Entry || object instanceof Optional) {
-        return ofParts(object, depth + 1, false);
+        return ofParts(object, depth + 1);
       }
       Shape shape = shapeOf(object);
       return switch (shape.kind()) {
         case VALUE, LAMBDA -> ofFields(object, shape, depth + 1);
         case TEXT ->
             shape.byValue() && object instanceof Comparable && !(object instanceof Buffer)
-                ? ofParts(object, depth + 1, false)
+                ? ofParts(object, depth + 1)
                 : 0;
         case MUTABLE, ENCODED, OPAQUE -> 0;
       };
-    }
-
-    @Override
-    long ofOther(Object object, Shape shape, int depth) {
-      return 0;
     }
   }
 }

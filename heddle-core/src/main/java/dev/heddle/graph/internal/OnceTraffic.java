@@ -8,7 +8,6 @@ import dev.heddle.data.internal.Slot;
 import dev.heddle.data.internal.SlotSpace;
 import dev.heddle.data.internal.Start;
 import dev.heddle.graph.GraphMismatchException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -47,8 +46,19 @@ final class OnceTraffic {
     RELEASE
   }
 
-  /** Names a once parcel between ranks. */
-  record Name(long space, ByteBuffer key) {}
+  /** Names a once parcel between ranks. A codec may give equal keys different bytes. */
+  @SuppressWarnings("ArrayRecordComponent") // the bytes are not compared
+  record Name(long space, Object key, byte[] bytes) {
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Name name && name.space == space && name.key.equals(key);
+    }
+
+    @Override
+    public int hashCode() {
+      return Long.hashCode(space) + key.hashCode();
+    }
+  }
 
   /** A replica and its accounts, which the traffic's monitor guards. */
   private static final class Copy {
@@ -84,15 +94,13 @@ final class OnceTraffic {
    */
   Name nameOf(Slot<?> slot) {
     SlotSpace<?, ?> space = Objects.requireNonNull(slot.space());
-    byte[] key = exchange.cluster.encodeKey(space.keyType(), Objects.requireNonNull(slot.key()));
-    return new Name(space.id(), ByteBuffer.wrap(key));
+    Object key = Objects.requireNonNull(slot.key());
+    return new Name(space.id(), key, exchange.cluster.encodeKey(space.keyType(), key));
   }
 
-  @SuppressWarnings("ByteBufferBackingArray") // a name wraps a whole array
   private Notes.Once note(
       Step step, Name name, long sequence, int argument, @Nullable RemoteFailure failure) {
-    return new Notes.Once(
-        exchange.id, sequence, step, name.space, name.key.array(), argument, failure);
+    return new Notes.Once(exchange.id, sequence, step, name.space, name.bytes, argument, failure);
   }
 
   /** Returns the parcel that a task writes in place of one whose home is elsewhere. */
@@ -152,21 +160,22 @@ final class OnceTraffic {
   }
 
   void accept(Runner runner, int source, Notes.Once note, Payload payload) {
-    Name name = new Name(note.space(), ByteBuffer.wrap(note.key()));
+    SlotSpace<?, ?> space = graph.space(note.space());
+    if (space == null) {
+      throw exchange.unknown("data space", source);
+    }
+    Object key = exchange.cluster.codecOf(space.keyType()).fromBytes(note.key());
+    Name name = new Name(note.space(), key, note.key());
     switch (note.step()) {
-      case DELIVER -> receive(runner, source, findAtHome(note, source), note, payload);
-      case READ, TAKE, SHARE -> serve(runner, source, findAtHome(note, source), name, note);
+      case DELIVER -> receive(runner, source, findAtHome(space, key, source), note, payload);
+      case READ, TAKE, SHARE -> serve(runner, source, findAtHome(space, key, source), name, note);
       case FORWARD, CONTENTS, RELEASE -> acceptForReplica(runner, source, name, note, payload);
     }
   }
 
-  private Slot<?> findAtHome(Notes.Once note, int source) {
-    SlotSpace<?, ?> space = graph.space(note.space());
-    Slot<?> slot =
-        space == null
-            ? null
-            : space.lookUp(exchange.cluster.codecOf(space.keyType()).fromBytes(note.key()));
-    if (slot == null || !slot.isOnce() || slot.isElsewhere()) {
+  private Slot<?> findAtHome(SlotSpace<?, ?> space, Object key, int source) {
+    Slot<?> slot = space.lookUp(key);
+    if (!slot.isOnce() || slot.isElsewhere()) {
       throw exchange.unknown("once parcel or an owner", source);
     }
     return slot;
