@@ -98,8 +98,9 @@ public sealed interface Team extends AutoCloseable permits OpenTeam {
   /**
    * Collects every member's data, in order, in {@code all}.
    *
-   * @param own may be this rank's own place in {@code all}, and must not otherwise overlap it
-   * @throws IllegalArgumentException unless {@code all} is {@link #size} times one member's data
+   * @param own may be this rank's own place in {@code all}
+   * @throws IllegalArgumentException unless {@code all} is {@link #size} times one member's data,
+   *     or if {@code own} overlaps it anywhere else
    */
   AsyncValue<@Nullable Void> allGather(MemorySegment own, MemorySegment all);
 

@@ -12,6 +12,7 @@ import dev.heddle.testkit.MpiLauncher;
 import dev.heddle.testkit.MpiLauncher.Network;
 import dev.heddle.testkit.Requires;
 import dev.heddle.testkit.Seeds;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.logging.Logger;
@@ -122,6 +123,25 @@ class TeamTest {
     } finally {
       log.setFilter(null);
     }
+  }
+
+  @Test
+  void aGathersInputMayLieOnlyInItsOwnPlaceInTheResult() {
+    List<byte[]> results =
+        Heddle.builder()
+            .runOnRanks(
+                2,
+                heddle -> {
+                  byte[] bytes = new byte[4];
+                  MemorySegment all = MemorySegment.ofArray(bytes);
+                  assertThatThrownBy(() -> heddle.world().allGather(all.asSlice(1, 2), all))
+                      .isInstanceOf(IllegalArgumentException.class)
+                      .hasMessageContaining("overlaps");
+                  MemorySegment own = all.asSlice(2L * heddle.rank(), 2);
+                  heddle.world().allGather(own.fill((byte) (heddle.rank() + 1)), all).await();
+                  return bytes;
+                });
+    assertThat(results).allSatisfy(bytes -> assertThat(bytes).containsExactly(1, 1, 2, 2));
   }
 
   @Test

@@ -110,11 +110,22 @@ public final class OpenTeam implements Team {
     checkWritable(all);
     HeapSegments.check(all, HeapSegments.typeOf(own));
     checkGathered(bytes, all.byteSize());
+    for (int n = 0; n < localMembers.size(); n++) {
+      checkPlace(own.asSlice(n * bytes, bytes), localMembers.get(n), all);
+    }
     Movement movement = Movement.allGather(bytes);
     return call((round, n) ->
             round.move(
                 localMembers.get(n), movement, own.asSlice(n * bytes, bytes), n == 0 ? all : null))
         .<@Nullable Void>map(_ -> null);
+  }
+
+  private static void checkPlace(MemorySegment part, int member, MemorySegment all) {
+    boolean inPlace = part.address() == all.address() + member * part.byteSize();
+    if (!inPlace && part.asOverlappingSlice(all).isPresent()) {
+      throw new IllegalArgumentException(
+          "The data of member " + member + " overlaps the result, but is not its place there");
+    }
   }
 
   private AsyncValue<@Nullable Void> inPlace(Movement movement, MemorySegment data) {
