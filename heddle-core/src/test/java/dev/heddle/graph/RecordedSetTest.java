@@ -162,23 +162,20 @@ class RecordedSetTest {
   }
 
   @Test
-  void everyRankRefusesWhereverTheTaskRuns() {
-    InProcess.options()
-        .runOnRanks(
-            2,
-            rank -> {
-              BinaryOperator<Object> first = (a, _) -> a;
-              var there = rank.objectSpace("there", Integer.class, Object.class).owner(Place::rank);
-              return assertThatIllegalStateException()
-                  .isThrownBy(
-                      () ->
-                          rank.record(
-                              graph -> {
-                                graph.set(there.at(1), new ArrayList<>());
-                                graph.task("add").run(reduce(there.at(1), first).access(), _ -> {});
-                              }))
-                  .withMessageContaining("setFrom");
-            });
+  void soIsOneThatATaskOfAnotherRankCouldChange() {
+    BinaryOperator<Object> first = (a, _) -> a;
+    Heddle.RankProgram<Recording> program =
+        rank -> {
+          var there = rank.objectSpace("there", Integer.class, Object.class).owner(Place::rank);
+          return rank.record(
+              graph -> {
+                graph.set(there.at(1), new ArrayList<>());
+                graph.task("add").run(reduce(there.at(1), first).access(), _ -> {});
+              });
+        };
+    assertThatIllegalStateException()
+        .isThrownBy(() -> InProcess.options().runOnRanks(2, program))
+        .withMessageContaining("setFrom");
   }
 
   @Test

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Refuses a recording in which a task could change an object that a {@code set} gives to every
  * replay. It follows each object parcel through the recorded calls, and on into the next replay.
- * Every rank sees all of the calls, so all refuse alike. It belongs to the submitter.
+ * Every rank sees all of the calls, so whichever comes first refuses. It belongs to the submitter.
  */
 final class RecordedSets {
   /** The class of the mutable object that a parcel holds from a set, at this point. */

@@ -28,6 +28,7 @@ import java.io.OutputStream;
 import java.lang.foreign.Arena;
 import java.lang.reflect.Array;
 import java.lang.reflect.Proxy;
+import java.nio.ByteOrder;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -70,6 +71,7 @@ final class Samples implements AutoCloseable {
       case "Object", "String" -> "x";
       case "Throwable" -> new Exception();
       case "Class" -> String.class;
+      case "ByteOrder" -> ByteOrder.nativeOrder();
       case "Duration" -> Duration.ofSeconds(10);
       case "Path" -> folder.resolve("x");
       case "InputStream" -> InputStream.nullInputStream();
