@@ -45,8 +45,8 @@ import org.jspecify.annotations.Nullable;
  *
  * A device's staging is left out where the shape at that end is simple. The host's is left out
  * between peers, and for a simple shape if the host's end is pinned or the device reads pageable
- * memory. Wrapped memory is always staged: a driver gets a bare address, and Java has no way to
- * keep an arena open until a copy ends.
+ * memory. Memory whose arena may close is always staged: a driver gets a bare address, and Java has
+ * no way to keep an arena open until a copy ends.
  */
 final class DeviceCopies {
   private static final long DEVICE_STAGING_BYTES = 4 * Loop.STEP_BYTES;
@@ -180,7 +180,7 @@ final class DeviceCopies {
     boolean peers = !from.isHost() && !to.isHost() && port.channel.link(from, to).isPresent();
     boolean inReach =
         (from.isHost() ? source : target) instanceof HostRegion region
-            && !region.wrapped()
+            && !region.mayClose()
             && region.segment().isNative()
             && (port.device.site().driver().info().readsPageableMemory()
                 || isPinned(region.segment()));

@@ -12,6 +12,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -53,5 +54,17 @@ class HostChannelTest {
     Path file = root.resolve("sys/devices/system").resolve(name);
     Files.createDirectories(file.getParent());
     Files.writeString(file, line + "\n");
+  }
+
+  @Test
+  void onlyWrappedMemoryOfAnArenaThatCanBeClosedMayVanishUnderACopy() {
+    try (Arena shared = Arena.ofShared()) {
+      for (Arena arena : List.of(shared, Arena.ofAuto(), Arena.global())) {
+        MemorySegment segment = arena.allocate(8);
+        assertThat(new HostRegion(segment, Memory.ANY_NODE, true).mayClose())
+            .isEqualTo(arena.equals(shared));
+        assertThat(new HostRegion(segment, Memory.ANY_NODE).mayClose()).isFalse();
+      }
+    }
   }
 }
