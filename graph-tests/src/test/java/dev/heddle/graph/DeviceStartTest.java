@@ -235,6 +235,16 @@ class DeviceStartTest {
             var y = graph.parcel("y", large);
             graph.task("recycled").kernel(ADD, GRID, overwrite(y), 1 << 15).run();
             assertThat(ints(graph, y)).containsOnly(3);
+
+            graph.free(y);
+            graph.await();
+            for (int i = 0; i < 2; i++) {
+              var shared = heddle.parcel("shared", large);
+              graph.task("shared").kernel(ADD, GRID, overwrite(shared), 1 << 15).run();
+              assertThat(ints(graph, shared)).containsOnly(1);
+              graph.free(shared);
+              graph.await();
+            }
           }
         });
   }

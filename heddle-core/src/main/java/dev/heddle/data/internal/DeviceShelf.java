@@ -216,8 +216,11 @@ final class DeviceShelf {
       } else {
         need.buffer = buffer;
       }
+      // Other graphs read a shared parcel, so it may not keep even this one's leftovers.
       need.recycled =
-          buffer != null && leftovers.take(buffer, need.slot == null ? owner : need.slot.scope());
+          buffer != null
+              && leftovers.take(buffer, owner)
+              && (need.slot == null || need.slot.scope().equals(owner));
     }
     return need.buffer != null;
   }
