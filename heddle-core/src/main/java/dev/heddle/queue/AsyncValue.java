@@ -1,6 +1,7 @@
 package dev.heddle.queue;
 
 import dev.heddle.queue.internal.Handles;
+import dev.heddle.queue.internal.HeapReserve;
 import dev.heddle.queue.internal.Waiting;
 import dev.heddle.queue.internal.Worker;
 import java.lang.invoke.MethodHandles;
@@ -237,7 +238,8 @@ public sealed class AsyncValue<T extends @Nullable Object> permits QueuedTask {
       Function<? super T, ? extends R> function) {
     Objects.requireNonNull(function, "function");
     AsyncValue<R> mapped = new AsyncValue<>(home);
-    onResult(mapped, () -> mapped.completeWith(() -> function.apply(resultNow())));
+    Callable<R> apply = () -> function.apply(resultNow());
+    onResult(mapped, () -> mapped.completeWith(apply));
     return mapped;
   }
 
@@ -251,7 +253,14 @@ public sealed class AsyncValue<T extends @Nullable Object> permits QueuedTask {
         flat,
         () -> {
           AsyncValue<? extends R> inner = outer.resultNow();
-          inner.onResult(flat, () -> flat.complete(inner.resultNow()));
+          for (long start = System.nanoTime(); ; ) {
+            try {
+              inner.onResult(flat, () -> flat.complete(inner.resultNow()));
+              return;
+            } catch (OutOfMemoryError full) {
+              HeapReserve.prepareRetry(full, start);
+            }
+          }
         });
     return flat;
   }
@@ -382,15 +391,41 @@ public sealed class AsyncValue<T extends @Nullable Object> permits QueuedTask {
 
   /** Wakes the threads first, so that a slow action cannot hold them up. */
   private static void release(Waiter newest) {
-    List<Runnable> actions = new ArrayList<>();
+    int actions = 0;
+    Runnable oldest = null;
     for (Waiter waiter = newest; waiter != null; waiter = waiter.next) {
       if (waiter.action != null) {
-        actions.add(waiter.action);
+        actions++;
+        oldest = waiter.action;
       } else {
         LockSupport.unpark(waiter.thread);
       }
     }
-    actions.reversed().forEach(Callbacks::run);
+    if (actions == 1) {
+      Callbacks.run(Objects.requireNonNull(oldest));
+    } else if (actions > 1) {
+      List<Runnable> newestFirst = actionsFrom(newest);
+      for (int i = newestFirst.size() - 1; i >= 0; i--) {
+        Callbacks.run(newestFirst.get(i));
+      }
+    }
+  }
+
+  /** Here and below, an outcome that has been decided must not be lost to a full heap. */
+  private static List<Runnable> actionsFrom(Waiter newest) {
+    for (long start = System.nanoTime(); ; ) {
+      try {
+        List<Runnable> actions = new ArrayList<>();
+        for (Waiter waiter = newest; waiter != null; waiter = waiter.next) {
+          if (waiter.action != null) {
+            actions.add(waiter.action);
+          }
+        }
+        return actions;
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, start);
+      }
+    }
   }
 
   private static boolean isOutcome(@Nullable Object state) {
@@ -403,6 +438,12 @@ public sealed class AsyncValue<T extends @Nullable Object> permits QueuedTask {
 
   private static Failure boxFailure(Throwable failure) {
     Throwable cause = failure instanceof CompletionException ? failure.getCause() : null;
-    return new Failure(cause != null ? cause : failure);
+    for (long start = System.nanoTime(); ; ) {
+      try {
+        return new Failure(cause != null ? cause : failure);
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, start);
+      }
+    }
   }
 }

@@ -1,6 +1,7 @@
 package dev.heddle.queue;
 
 import dev.heddle.queue.internal.Failures;
+import dev.heddle.queue.internal.Pool;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +24,12 @@ final class Callbacks {
   static void run(Runnable callback) {
     Callbacks own = OF_THREAD.get();
     if (own == null) {
-      OF_THREAD.set(new Callbacks());
+      try {
+        OF_THREAD.set(new Callbacks());
+      } catch (OutOfMemoryError _) {
+        runAlone(callback);
+        return;
+      }
       try {
         run(callback);
       } finally {
@@ -68,11 +74,22 @@ final class Callbacks {
   private void runNested(Runnable callback) {
     depth++;
     try {
-      callback.run();
-    } catch (Throwable failure) {
-      Failures.log(Thread.currentThread(), failure);
+      runAlone(callback);
     } finally {
       depth--;
+    }
+  }
+
+  private static void runAlone(Runnable callback) {
+    try {
+      callback.run();
+    } catch (Throwable failure) {
+      Pool pool = failure instanceof VirtualMachineError ? Pool.ofCaller() : null;
+      if (pool != null) {
+        pool.report(failure);
+      } else {
+        Failures.log(Thread.currentThread(), failure);
+      }
     }
   }
 }

@@ -3,6 +3,7 @@ package dev.heddle.queue;
 import dev.heddle.queue.internal.Delegate;
 import dev.heddle.queue.internal.Job;
 import dev.heddle.queue.internal.Pool;
+import dev.heddle.queue.internal.StackRoom;
 import dev.heddle.queue.internal.Waiting;
 import dev.heddle.queue.internal.Worker;
 import java.util.ArrayList;
@@ -70,6 +71,7 @@ final class ExecutorView extends AbstractExecutorService {
   @Override
   public void execute(Runnable task) {
     Objects.requireNonNull(task, "task");
+    StackRoom.check();
     if (pool.isShutdown()) {
       throw new RejectedExecutionException("The executor is shut down");
     }

@@ -3,6 +3,7 @@ package dev.heddle.queue;
 import dev.heddle.queue.internal.Job;
 import dev.heddle.queue.internal.JvmExit;
 import dev.heddle.queue.internal.Pool;
+import dev.heddle.queue.internal.StackRoom;
 import dev.heddle.queue.internal.Waiting;
 import dev.heddle.queue.internal.Worker;
 import java.util.Objects;
@@ -89,6 +90,7 @@ final class PooledQueue extends AbstractWorkQueue implements Pool.Owner {
   private void add(Job job) {
     Worker worker = pool.currentWorker();
     if (worker == null) {
+      StackRoom.check();
       pool.submit(job, Pool.NORMAL);
     } else {
       worker.push(job, Pool.NORMAL);
@@ -97,6 +99,7 @@ final class PooledQueue extends AbstractWorkQueue implements Pool.Owner {
 
   @Override
   boolean waitFor(AsyncValue<?> value, long deadlineNanos) throws InterruptedException {
+    StackRoom.check();
     if (deadlineNanos == Waiting.FOREVER
         && value.home == this
         && value instanceof QueuedTask<?> task) {

@@ -3,6 +3,8 @@ package dev.heddle.graph;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heddle.Heddle;
+import dev.heddle.copy.CopyPlan;
+import dev.heddle.copy.Layout;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -77,6 +79,21 @@ class BlockingTaskTest {
       gate.release(5 * THREADS);
       early.await();
       late.await();
+    }
+  }
+
+  @Test
+  void aLargeCopyNeverQueuesBehindBlockingTasks() throws Exception {
+    Layout layout = Layout.longs(1 << 18);
+    try (Heddle heddle = Heddle.builder().threads(2).start();
+        Graph graph = heddle.graph()) {
+      takeEveryThread(graph, 2 * THREADS);
+      var from = graph.parcel("from", layout);
+      var to = graph.parcel("to", layout);
+      graph.task("fill").run(Use.write(from), out -> Fixture.store(out, 7));
+      graph.copy(from, to, CopyPlan.of(layout, layout));
+      assertThat(Fixture.load(graph.get(to))).isEqualTo(7);
+      gate.release(2 * THREADS);
     }
   }
 

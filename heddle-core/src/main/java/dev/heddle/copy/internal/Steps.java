@@ -57,8 +57,8 @@ final class Steps implements Runnable {
     for (int i = 0; i < count; i++) {
       try {
         executor.execute(this);
-      } catch (RejectedExecutionException closed) {
-        abandon(closed);
+      } catch (RejectedExecutionException | OutOfMemoryError refused) {
+        abandon(refused);
       }
     }
     return done;

@@ -124,11 +124,11 @@ public final class DenseSlot extends NativeSlot {
     MemorySegment whole = capacity;
     if (whole == null) {
       whole = slice(fresh, layout.byteSize());
-      buffer = fresh;
-      capacity = whole;
       if (isUnlisted()) {
         scope().track(this);
       }
+      buffer = fresh;
+      capacity = whole;
       boolean dirty = !Objects.requireNonNull(fresh).isPristine();
       return start != Start.ANYTHING && dirty ? whole.fill((byte) 0) : whole;
     }

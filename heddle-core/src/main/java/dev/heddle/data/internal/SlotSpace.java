@@ -73,7 +73,7 @@ public final class SlotSpace<K, T> implements DataSpace<K, T> {
 
   /** Returns the parcels that have been named and not freed. */
   public List<Slot<T>> parcels() {
-    return slots.all(false);
+    return slots.all();
   }
 
   public Class<K> keyType() {

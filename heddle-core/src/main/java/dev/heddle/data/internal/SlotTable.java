@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -193,7 +194,7 @@ final class SlotTable<T> {
   private AtomicReferenceArray<@Nullable Object> rehashed(
       AtomicReferenceArray<@Nullable Object> old, RecordHash better) {
     var table = new AtomicReferenceArray<@Nullable Object>(old.length());
-    List<Slot<T>> slots = slotsOf(old, false);
+    List<Slot<T>> slots = slotsOf(old);
     int[] hashes =
         slots.stream().mapToInt(s -> hash(better, Objects.requireNonNull(s.key))).toArray();
     betterHash = better;
@@ -216,23 +217,39 @@ final class SlotTable<T> {
     }
   }
 
-  /** Returns the slots, and with {@code clear} removes them. */
-  synchronized List<Slot<T>> all(boolean clear) {
-    return slotsOf(buckets, clear);
+  synchronized List<Slot<T>> all() {
+    return slotsOf(buckets);
   }
 
-  private List<Slot<T>> slotsOf(AtomicReferenceArray<@Nullable Object> table, boolean clear) {
+  private List<Slot<T>> slotsOf(AtomicReferenceArray<@Nullable Object> table) {
     List<Slot<T>> slots = new ArrayList<>();
     for (int i = 0; i < table.length(); i++) {
       if (table.get(i) != null) {
         Slot<T> head = asSlot(lock(table, i, LOCKED));
-        for (Slot<T> slot = head; slot != null; slot = slot.nextInBucket) {
-          slots.add(slot);
+        try {
+          for (Slot<T> slot = head; slot != null; slot = slot.nextInBucket) {
+            slots.add(slot);
+          }
+        } finally {
+          table.setRelease(i, head);
         }
-        table.setRelease(i, clear ? null : head);
       }
     }
     return slots;
+  }
+
+  /** Removes each slot after an action on it, which may remove it too. It needs no heap. */
+  synchronized void drain(Consumer<Slot<?>> action) {
+    AtomicReferenceArray<@Nullable Object> table = buckets;
+    for (int i = 0; i < table.length(); i++) {
+      for (Object head = table.get(i); head != null; head = table.get(i)) {
+        Slot<T> slot = head == LOCKED ? null : asSlot(head);
+        if (slot != null) {
+          action.accept(slot);
+          remove(slot);
+        }
+      }
+    }
   }
 
   @SuppressWarnings("unchecked")

@@ -6,9 +6,8 @@ import dev.heddle.data.Parcel;
 import dev.heddle.data.Scope;
 import dev.heddle.data.TiledArray;
 import dev.heddle.memory.internal.ScopeMemory;
+import dev.heddle.queue.internal.HeapReserve;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -209,7 +208,7 @@ public non-sealed class Store implements Scope {
   /** Visits every parcel that may hold memory or be waited for. */
   public final void forEachSlot(Consumer<Slot<?>> action) {
     for (SlotSpace<?, ?> space : spaces.values()) {
-      space.slots.all(false).forEach(action);
+      space.slots.all().forEach(action);
     }
     unlisted.forEach(action);
   }
@@ -270,11 +269,26 @@ public non-sealed class Store implements Scope {
       }
       closed = true;
     }
-    try (ownMemory) {
-      List<Slot<?>> slots = new ArrayList<>(unlisted);
-      spaces.values().forEach(space -> slots.addAll(space.slots.all(true)));
-      memory.whileOpen(() -> slots.forEach(slot -> slot.discard(Places.ANY)));
+    for (long start = System.nanoTime(); ; ) {
+      try {
+        free();
+        return;
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, start);
+      }
     }
+  }
+
+  /** It may be repeated. The slots may be what fills the heap, so they are not listed first. */
+  private void free() {
+    memory.whileOpen(
+        () -> {
+          Consumer<Slot<?>> discard = slot -> slot.discard(Places.ANY);
+          unlisted.forEach(discard);
+          spaces.values().forEach(space -> space.slots.drain(discard));
+        });
+
     spaces.clear();
+    ownMemory.close();
   }
 }

@@ -107,6 +107,11 @@ final class Backlogs {
         if (!graph.hasEnded()) {
           throw refused;
         }
+      } catch (OutOfMemoryError full) {
+        if (counted) {
+          count(false);
+        }
+        throw full;
       }
     }
 
@@ -126,6 +131,18 @@ final class Backlogs {
         }
         return;
       }
+      TaskNode first;
+      try {
+        first = deal(worker);
+      } catch (OutOfMemoryError full) {
+        graph.broke(full);
+        return;
+      }
+      Runner.work(first, worker, true);
+    }
+
+    /** Moves some tasks to a worker's deque, and returns the one before them. */
+    private TaskNode deal(Worker worker) {
       TaskNode first = take();
       TaskNode batch = null;
       int size = othersWait() ? 1 : BATCH;
@@ -142,7 +159,7 @@ final class Backlogs {
         task.nextQueued = null;
         worker.push(task, band);
       }
-      Runner.work(first, worker, true);
+      return first;
     }
 
     private TaskNode take() {

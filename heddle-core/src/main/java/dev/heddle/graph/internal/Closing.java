@@ -5,6 +5,8 @@ import dev.heddle.data.internal.Places;
 import dev.heddle.graph.GraphCancelledException;
 import dev.heddle.graph.GraphException;
 import dev.heddle.graph.GraphTimeoutException;
+import dev.heddle.queue.internal.HeapReserve;
+import dev.heddle.queue.internal.JvmExit;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +23,13 @@ final class Closing {
 
   private final boolean endWasKnown;
 
+  // How far it has come, since a step that finds the heap full is tried again.
+  private boolean waited;
+  private @Nullable RuntimeException interrupted;
+  private final Failures notHandedBack = new Failures(Places.ANY, () -> false);
+  private @Nullable RuntimeException unheard;
+  private @Nullable OutOfMemoryError unexamined;
+
   private Closing(OpenGraph graph) {
     this.graph = graph;
     this.endedEarly = graph.ending.reason();
@@ -28,28 +37,74 @@ final class Closing {
   }
 
   static void close(OpenGraph graph) {
-    new Closing(graph).close();
+    Closing closing = null;
+    for (long start = System.nanoTime(); ; ) {
+      try {
+        closing = closing != null ? closing : new Closing(graph);
+        closing.takeSteps();
+        break;
+      } catch (OutOfMemoryError full) {
+        // Bodies that still ran would use up the reserve.
+        graph.broke(full);
+        var _ = graph.activity.awaitRunners(graph.outside, JvmExit.LOOK_MILLIS);
+        HeapReserve.prepareRetry(full, start);
+      }
+    }
+    closing.report();
   }
 
-  private void close() {
-    RuntimeException interrupted = finish();
-    graph.end(Closing::closedEarly);
-    if (!graph.awaitStillness()) {
-      return;
+  /** Every step may be repeated. */
+  private void takeSteps() {
+    if (!waited) {
+      waited = true;
+      interrupted = finish();
     }
+    graph.end(Closing::closedEarly);
+    boolean still = graph.awaitStillness();
     graph.watch.endProgress();
     graph.turn.lock();
     try {
       if (!graph.closed) {
         graph.closed = true;
-        graph.activity.report(graph.submitter.runner);
-        graph.watch.close(endedEarly);
-        try (Release _ = this::release) {
-          report(interrupted);
-        }
+        examine();
+      }
+      if (still && !graph.released) {
+        release();
+        graph.released = true;
       }
     } finally {
       graph.turn.unlock();
+    }
+  }
+
+  private void examine() {
+    try {
+      graph.activity.report(graph.submitter.runner);
+      graph.watch.close(endedEarly);
+      throwWhatIsUnheard();
+    } catch (RuntimeException news) {
+      unheard = news;
+    } catch (OutOfMemoryError full) {
+      unexamined = endWasKnown ? null : full;
+    }
+  }
+
+  private void report() {
+    RuntimeException lost = notHandedBack.peek();
+    if (unheard != null && lost != null) {
+      unheard.addSuppressed(lost);
+    }
+    if (unheard != null) {
+      throw unheard;
+    } else if (lost != null) {
+      throw lost;
+    } else if (unexamined != null) {
+      // Not the error itself: the JVM reuses those, and an exception cannot suppress itself.
+      GraphException unknown =
+          new GraphException(
+              "The heap was full when the graph closed, so tasks may have been dropped");
+      unknown.initCause(unexamined);
+      throw unknown;
     }
   }
 
@@ -84,26 +139,30 @@ final class Closing {
         }
       }
       return null;
-    } catch (GraphException | IllegalStateException interrupted) {
-      return interrupted;
+    } catch (GraphException | IllegalStateException ended) {
+      return ended;
+    } catch (OutOfMemoryError full) {
+      graph.broke(full);
+      unexamined = full;
+      return null;
     } finally {
       graph.turn.unlock();
     }
   }
 
-  private void report(@Nullable RuntimeException interrupted) {
-    if (endWasKnown || graph.ending.wasCancelled()) {
+  private void throwWhatIsUnheard() {
+    if (endWasKnown || unexamined != null || graph.ending.wasCancelled()) {
       return;
     }
-    RuntimeException unheard = endedEarly != null ? graph.ending.exception() : interrupted;
-    if (unheard != null) {
+    RuntimeException end = endedEarly != null ? graph.ending.exception() : interrupted;
+    if (end != null) {
       // A cancellation or a deadline that cost nothing is no news.
       boolean harmless =
           graph.lastWaitThrew
-              || unheard instanceof GraphCancelledException
-              || unheard instanceof GraphTimeoutException;
+              || end instanceof GraphCancelledException
+              || end instanceof GraphTimeoutException;
       if (!harmless || dropsTasks(graph) || graph.failures.unseen() != null) {
-        throw unheard;
+        throw end;
       }
     }
     if (endedEarly == null) {
@@ -157,17 +216,10 @@ final class Closing {
     }
   }
 
-  /** Lets a failure of {@link #release} join an earlier one, and not replace it. */
-  private interface Release extends AutoCloseable {
-    @Override
-    void close();
-  }
-
   private void release() {
     graph.memoryQueue.clear();
     graph.outside.abandonStages();
-    Failures lost = new Failures(Places.ANY, () -> false);
-    graph.memory().whileOpen(() -> graph.transfers.handBackWrapped(lost));
+    graph.memory().whileOpen(() -> graph.transfers.handBackWrapped(notHandedBack));
     graph.parcels.close(() -> new Failure("(unfinished)", null, -1, graph.whyEnded()));
     graph.closeScope();
     if (graph.exchange != null) {
@@ -175,6 +227,5 @@ final class Closing {
     }
     graph.engine.closed(graph);
     graph.waits.closed();
-    lost.report(true);
   }
 }

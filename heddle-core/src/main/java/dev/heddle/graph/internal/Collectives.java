@@ -272,7 +272,7 @@ public final class Collectives implements Round.Owner {
   /** Waits until no member of a graph that has ended rests, since it would wake up again. */
   void awaitAbandoned() {
     for (Part part : unfinished()) {
-      var _ = Transit.awaitOutcome(graph.engine.pool, part.round.ended());
+      var _ = Transit.awaitOutcome(graph, part.round.ended());
     }
   }
 

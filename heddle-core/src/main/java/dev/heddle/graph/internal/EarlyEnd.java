@@ -4,6 +4,7 @@ import dev.heddle.graph.GraphException;
 import dev.heddle.graph.GraphMismatchException;
 import dev.heddle.graph.TaskFailedException;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * failed.
  */
 final class EarlyEnd {
+  private static final long LOST_AFTER_NANOS = TimeUnit.SECONDS.toNanos(10);
+
   private final OpenGraph graph;
   private final Supplier<GraphException> broken = this::whyBroken;
 
@@ -26,6 +29,7 @@ final class EarlyEnd {
   /** What the engine itself threw first. */
   private volatile @Nullable Throwable breakage;
 
+  private volatile long brokeNanos;
   private volatile boolean mustAnnounce;
   private volatile boolean cancelled;
   private volatile boolean thrown;
@@ -63,6 +67,7 @@ final class EarlyEnd {
   /** Ends the graph because the engine itself threw. It works with a full heap. */
   void broke(Throwable cause) {
     if (breakage == null) {
+      brokeNanos = System.nanoTime();
       breakage = cause;
     }
     try {
@@ -82,9 +87,13 @@ final class EarlyEnd {
     return failed;
   }
 
-  /** Returns whether the engine ran out of heap or stack, and so may have lost track of work. */
-  boolean wasByError() {
-    return breakage instanceof VirtualMachineError;
+  /**
+   * Returns whether the engine ran out of heap or stack so long ago that news still awaited was
+   * lost then.
+   */
+  boolean hasLostWork() {
+    return breakage instanceof VirtualMachineError
+        && System.nanoTime() - brokeNanos > LOST_AFTER_NANOS;
   }
 
   @Nullable Supplier<GraphException> reason() {

@@ -13,7 +13,9 @@ import dev.heddle.machine.Place;
 import dev.heddle.memory.internal.Buffer;
 import dev.heddle.memory.internal.BufferPool;
 import dev.heddle.queue.WorkQueue;
+import dev.heddle.queue.internal.HeapReserve;
 import dev.heddle.queue.internal.Pool;
+import dev.heddle.queue.internal.StackRoom;
 import dev.heddle.trace.internal.Flight;
 import dev.heddle.trace.internal.Recorder;
 import java.time.Duration;
@@ -92,6 +94,7 @@ public final class Engine {
       Duration watchdog,
       OptionalInt checkingSeed,
       @Nullable Ranks ranks) {
+    EagerClasses.initialise();
     this.cluster = ranks == null ? null : new Cluster(ranks);
     this.queue = queue;
     this.pool = Pool.of(queue);
@@ -105,6 +108,7 @@ public final class Engine {
     this.census = new Census(this, ranks == null ? null : ranks.messenger());
     this.checking = checkingSeed.isEmpty() ? null : new Checking(checkingSeed.getAsInt(), ranks);
     this.memoryLimit = buffers.limitBytes();
+    pool.onError(this::lostNews);
   }
 
   /** Returns what counts the votes of graphs that span ranks, if there can be any. */
@@ -128,21 +132,52 @@ public final class Engine {
   }
 
   <G extends OpenGraph> G open(Supplier<G> maker) {
+    StackRoom.checkToOpen();
     Runner.checkMayWait("open a graph");
+    HeapReserve.renew();
     synchronized (this) {
       if (closed) {
         throw new IllegalStateException("The Heddle runtime is closed");
       }
       watchdog.wake();
       G graph = maker.get();
-      open.add(graph);
-      severalGraphs = open.size() > 1;
-      if (graph.exchange != null) {
-        graph.exchange.cluster.open(graph.exchange);
+      try {
+        register(graph);
+      } catch (RuntimeException | Error halfOpen) {
+        graph.broke(halfOpen);
+        closed(graph);
+        throw halfOpen;
       }
-      graph.setAlarm();
-      graph.watch.refresh();
       return graph;
+    }
+  }
+
+  private void register(OpenGraph graph) {
+    open.add(graph);
+    severalGraphs = open.size() > 1;
+    if (graph.exchange != null) {
+      graph.exchange.cluster.open(graph.exchange);
+    }
+    graph.setAlarm();
+    graph.watch.refresh();
+  }
+
+  /**
+   * Ends the graphs that wait for a device, a copy or another rank, after an error that may have
+   * swallowed the news of it. It works with a full heap.
+   */
+  private void lostNews(VirtualMachineError error) {
+    for (long start = System.nanoTime(); ; ) {
+      try {
+        for (OpenGraph graph : openGraphs()) {
+          if (graph.exchange != null || !graph.away.isEmpty()) {
+            graph.broke(error);
+          }
+        }
+        return;
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, start);
+      }
     }
   }
 
@@ -151,12 +186,14 @@ public final class Engine {
   }
 
   synchronized void closed(OpenGraph graph) {
-    open.remove(graph);
-    severalGraphs = open.size() > 1;
+
     if (checking != null) {
       checking.wrapped.forget(graph);
     }
-    tasksOfClosedGraphs += graph.activity.tasksRun();
+    if (open.remove(graph)) {
+      tasksOfClosedGraphs += graph.activity.tasksRun();
+    }
+    severalGraphs = open.size() > 1;
   }
 
   /** Starts or ends the tracing of the pool and of the tasks that are made from now on. */
@@ -176,6 +213,10 @@ public final class Engine {
 
   boolean hasSeveralGraphs() {
     return severalGraphs;
+  }
+
+  synchronized boolean hasOpenGraphs() {
+    return !open.isEmpty();
   }
 
   synchronized List<OpenGraph> openGraphs() {
@@ -289,8 +330,10 @@ public final class Engine {
     if (cluster != null) {
       cluster.leave();
     }
-    if (!graphs.stream().allMatch(OpenGraph::awaitStillness)) {
-      return false;
+    for (OpenGraph graph : graphs) {
+      if (!graph.awaitStillness() && pool.isExiting()) {
+        return false;
+      }
     }
     unheard.stream().map(Closing::lossOf).filter(Objects::nonNull).forEach(losses);
     graphs.forEach(graph -> graph.watch.endProgress());

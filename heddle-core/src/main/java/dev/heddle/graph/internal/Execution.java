@@ -195,6 +195,21 @@ final class Execution {
     finish(runner, task, failure);
   }
 
+  /** Releases the buffers of a task that the engine dropped in the middle of a step. */
+  static void abandon(Runner runner, TaskNode task) {
+    for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
+      releaseBuffer(runner, binding);
+    }
+  }
+
+  private static void releaseBuffer(Runner runner, Binding<?> binding) {
+    Buffer buffer = binding.buffer;
+    if (buffer != null) {
+      binding.buffer = null;
+      binding.task.graph.memory().release(buffer, runner.workerId);
+    }
+  }
+
   private static boolean isInterrupt(Throwable thrown) {
     return thrown instanceof InterruptedException
         || thrown.getCause() instanceof InterruptedException;
@@ -202,11 +217,7 @@ final class Execution {
 
   private static void finish(Runner runner, TaskNode task, @Nullable Failure failure) {
     for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
-      Buffer buffer = binding.buffer;
-      if (buffer != null) {
-        binding.buffer = null;
-        task.graph.memory().release(buffer, runner.workerId);
-      }
+      releaseBuffer(runner, binding);
       binding.finish(runner, failure);
     }
     task.finished(runner, failure);

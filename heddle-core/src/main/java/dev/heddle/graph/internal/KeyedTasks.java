@@ -6,6 +6,7 @@ import dev.heddle.graph.GraphMismatchException;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.TaskSpace;
 import dev.heddle.machine.Place;
+import dev.heddle.queue.internal.StackRoom;
 import java.util.Iterator;
 import java.util.Objects;
 import java.util.Set;
@@ -99,6 +100,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
 
   @Override
   public void create(K key) {
+    StackRoom.check();
     Runner runner = ThreadState.runner();
     if (runner == null || runner.graph != graph) {
       beginRoots(key);

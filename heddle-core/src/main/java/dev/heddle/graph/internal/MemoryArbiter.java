@@ -80,12 +80,16 @@ final class MemoryArbiter {
     }
     long promised = 0;
     int passedOver = 0;
-    for (OpenGraph graph : starving) {
-      long bytes = graph.memoryQueue.retry(promised);
-      promised += bytes;
-      if (bytes == 0 && ++passedOver > MOST_PASSED_OVER) {
-        return;
+    try {
+      for (OpenGraph graph : starving) {
+        long bytes = graph.memoryQueue.retry(promised);
+        promised += bytes;
+        if (bytes == 0 && ++passedOver > MOST_PASSED_OVER) {
+          return;
+        }
       }
+    } catch (OutOfMemoryError _) {
+      // A graph that misses this asks when it is quiet.
     }
   }
 

@@ -69,6 +69,7 @@ final class MemoryQueue {
       task.extras().lane = TaskNode.Lane.WORKER;
     }
     synchronized (activity) {
+      long arrival = arrivals++;
       engine.arbiter.starving.add(graph);
       // Read after registering: a release either shows in this figure or calls retry.
       long used = engine.usedBytes();
@@ -80,11 +81,7 @@ final class MemoryQueue {
       }
       parked.add(
           new Parked(
-              task,
-              bytes,
-              fitsNow ? Long.MAX_VALUE : used,
-              task.extras().mayUseReserve,
-              arrivals++));
+              task, bytes, fitsNow ? Long.MAX_VALUE : used, task.extras().mayUseReserve, arrival));
       task.extras().mayUseReserve = false;
     }
     var _ = retry(0);
@@ -95,7 +92,18 @@ final class MemoryQueue {
    * graphs have been promised, and returns the bytes that they need.
    */
   long retry(long promisedToOthers) {
+    try {
+      return requeue(promisedToOthers);
+    } catch (OutOfMemoryError full) {
+      // The caller may be another graph's, and this one has perhaps lost a task.
+      graph.broke(full);
+      return 0;
+    }
+  }
+
+  private long requeue(long promisedToOthers) {
     List<TaskNode> due = new ArrayList<>();
+    Runner runner;
     long promised = 0;
     synchronized (activity) {
       long used = engine.usedBytes();
@@ -114,9 +122,9 @@ final class MemoryQueue {
       if (due.isEmpty()) {
         return 0;
       }
+      runner = new Runner(graph, null);
       activity.attach();
     }
-    Runner runner = new Runner(graph, null);
     try {
       if (!graph.hasEnded()) {
         due.forEach(runner::ready);
@@ -198,7 +206,7 @@ final class MemoryQueue {
 
   void clear() {
     synchronized (activity) {
-      if (!parked.isEmpty()) {
+      if (arrivals > 0) {
         parked.clear();
         engine.arbiter.starving.remove(graph);
       }

@@ -15,8 +15,10 @@ import dev.heddle.graph.GraphTimeoutException;
 import dev.heddle.graph.Progress;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.TaskSpace;
+import dev.heddle.queue.internal.HeapReserve;
 import dev.heddle.queue.internal.Job;
 import dev.heddle.queue.internal.JvmExit;
+import dev.heddle.queue.internal.StackRoom;
 import dev.heddle.queue.internal.Worker;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -105,6 +107,9 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   boolean lastWaitThrew;
   boolean closed;
 
+  /** Whether its close has freed everything, which a full heap may put off. */
+  boolean released;
+
   /** Whether the ranks have had the wait that {@link #future} stands for. */
   volatile boolean finishedForGood;
 
@@ -178,13 +183,13 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   @Override
   public Task task(String name) {
-    checkMaySubmit();
+    checkMayDescribe();
     return submitter.describe(Objects.requireNonNull(name, "name"), null);
   }
 
   @Override
   public Task task(String name, Object key) {
-    checkMaySubmit();
+    checkMayDescribe();
     return submitter.describe(
         Objects.requireNonNull(name, "name"), Objects.requireNonNull(key, "key"));
   }
@@ -198,8 +203,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   @Override
   public Task copy(Parcel<MemorySegment> from, Parcel<MemorySegment> to, CopyPlan plan) {
-    checkMaySubmit();
-    return transfers.copy(from, to, plan);
+    return submitting(() -> transfers.copy(from, to, plan));
   }
 
   @Override
@@ -219,26 +223,41 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   @Override
   public <T> void set(Parcel<T> parcel, T value) {
-    checkMaySubmit();
-    transfers.set(parcel, value);
+    submitting(() -> transfers.set(parcel, value));
   }
 
   @Override
   public void set(TiledArray array, MemorySegment source) {
-    checkMaySubmit();
-    transfers.set(array, source);
+    submitting(() -> transfers.set(array, source));
   }
 
   @Override
   public void free(Parcel<?> parcel) {
-    checkMaySubmit();
-    transfers.free(parcel);
+    submitting(() -> transfers.free(parcel));
   }
 
   @Override
   public void dropReplicas(Parcel<?> parcel) {
+    submitting(() -> transfers.dropReplicas(parcel));
+  }
+
+  private void submitting(Runnable call) {
+    var _ =
+        submitting(
+            () -> {
+              call.run();
+              return true;
+            });
+  }
+
+  /** Makes a call that adds to the graph, which cannot go on if that stops half way. */
+  final <T> T submitting(Supplier<T> call) {
     checkMaySubmit();
-    transfers.dropReplicas(parcel);
+    try {
+      return call.get();
+    } catch (VirtualMachineError error) {
+      throw brokeInCall(error);
+    }
   }
 
   @Override
@@ -281,6 +300,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   }
 
   private <T> T waiting(Supplier<T> action) {
+    StackRoom.check();
     Runner.checkMayWait("wait for a graph");
     checkCaller();
     turn.lock();
@@ -296,6 +316,8 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
       lastWaitThrew = false;
       finishesOnClose = owner != null;
       return result;
+    } catch (VirtualMachineError error) {
+      throw brokeInCall(error);
     } finally {
       submitter.unawaited = false;
       turn.unlock();
@@ -304,10 +326,9 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   @Override
   public CompletableFuture<Void> future() {
+    StackRoom.check();
     checkOwner();
     submitter.checkAllSubmitted();
-    finishesOnClose = false;
-    owner = null;
     CompletableFuture<Void> future = new CompletableFuture<>();
     var _ =
         future.whenComplete(
@@ -316,7 +337,11 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
                 cancel();
               }
             });
-    Thread.ofVirtual().name("heddle-graph-future").start(() -> complete(future));
+    Thread waiter =
+        Thread.ofVirtual().name("heddle-graph-future").unstarted(() -> complete(future));
+    finishesOnClose = false;
+    owner = null;
+    waiter.start();
     return future;
   }
 
@@ -324,16 +349,31 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
     try {
       await();
     } catch (Throwable thrown) {
-      // A close that came first shows as the cancellation that it caused.
-      boolean cutShort = ended && !(thrown instanceof GraphException);
-      future.completeExceptionally(cutShort ? whyEnded() : thrown);
+      fail(future, thrown);
       return;
     }
     future.complete(null);
   }
 
+  private void fail(CompletableFuture<Void> future, Throwable thrown) {
+    for (long start = System.nanoTime(); !future.isDone(); ) {
+      try {
+        // A close that came first shows as the cancellation that it caused.
+        boolean cutShort = ended && !(thrown instanceof GraphException);
+        future.completeExceptionally(cutShort ? whyEnded() : thrown);
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, start);
+      }
+    }
+  }
+
   /** Throws unless the caller may add to the graph now. */
   void checkMaySubmit() {
+    StackRoom.check();
+    checkMayDescribe();
+  }
+
+  private void checkMayDescribe() {
     if (!turn.isHeldByCurrentThread()) {
       checkOwner();
     }
@@ -428,12 +468,16 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   /**
    * Waits until neither a body nor a transfer uses the memory of a graph that has ended. Returns
-   * false if that will never be, because a body is making the JVM exit.
+   * false if that may never be: a body is making the JVM exit, or a full heap has lost the news
+   * that a copy or kernel has ended.
    */
   boolean awaitStillness() {
     collectives.awaitAbandoned();
     while (!activity.awaitRunners(outside, JvmExit.LOOK_MILLIS)) {
-      if (engine.pool.isExiting()) {
+      if (engine.pool.isExiting()
+          || (ending.hasLostWork()
+              && ThreadState.runners().values().stream()
+                  .noneMatch(runner -> runner.graph == this))) {
         return false;
       }
     }
@@ -453,6 +497,15 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   /** Ends the graph because the engine itself threw, as it does when the heap is full. */
   void broke(Throwable cause) {
     ending.broke(cause);
+  }
+
+  /** Like {@link #broke}, for an error that goes on to the caller. */
+  VirtualMachineError brokeInCall(VirtualMachineError error) {
+    ending.broke(error);
+    if (owner == Thread.currentThread()) {
+      ending.noteThrown();
+    }
+    return error;
   }
 
   /** Cancels the graph for an interrupt that the calling thread has taken, and gives that back. */
@@ -476,12 +529,18 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   @Override
   public void cancel() {
+    StackRoom.check();
     ending.noteCancelled();
-    String report = "The graph was cancelled" + collectives.describe();
-    end(() -> new GraphCancelledException(report));
+    try {
+      String report = "The graph was cancelled" + collectives.describe();
+      end(() -> new GraphCancelledException(report));
+    } catch (OutOfMemoryError full) {
+      broke(full);
+    }
   }
 
   final void checkMayClose() {
+    StackRoom.check();
     checkCaller();
     if (owner != null && reentered) {
       throw reentry();

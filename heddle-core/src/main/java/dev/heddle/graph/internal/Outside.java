@@ -74,7 +74,10 @@ final class Outside {
   }
 
   private void stageEnds(StageWait wait, Event.AfterStage event, @Nullable Throwable thrown) {
-    Runner runner = new Runner(graph, null);
+    Runner runner = newRunner();
+    if (runner == null) {
+      return;
+    }
     synchronized (activity) {
       activity.attach();
       stages.remove(wait);
@@ -117,9 +120,21 @@ final class Outside {
     return threads;
   }
 
-  private void run(TaskNode task) {
-    Runner runner = new Runner(graph, null);
+  /** Returns null if the heap is full, which has then ended the graph. */
+  private @Nullable Runner newRunner() {
+    try {
+      return new Runner(graph, null);
+    } catch (OutOfMemoryError full) {
+      graph.broke(full);
+      return null;
+    }
+  }
 
+  private void run(TaskNode task) {
+    Runner runner = newRunner();
+    if (runner == null) {
+      return;
+    }
     synchronized (activity) {
       activity.attach();
       awaitingThreads.remove(task);
@@ -131,6 +146,7 @@ final class Outside {
       }
     } catch (Throwable unexpected) {
       graph.broke(unexpected);
+      Execution.abandon(runner, task);
     } finally {
       runner.exit();
       leave(runner);

@@ -5,6 +5,7 @@ import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
 import dev.heddle.data.internal.Store;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -171,7 +172,9 @@ final class Parcels {
     return borrowed.values().stream().anyMatch(chain -> !chain.isSettled());
   }
 
-  /** Frees what tasks left behind and ends all claims. No task may be running. */
+  /**
+   * Frees what tasks left behind and ends all claims. No task may be running. It may be repeated.
+   */
   void close(Supplier<Failure> unfinished) {
     graph
         .memory()
@@ -180,14 +183,15 @@ final class Parcels {
               spacesFinished();
               reductions.forEach(reduction -> reduction.discard(Places.ANY));
             });
-    for (Chain<?> chain : borrowed.values()) {
+    for (Iterator<Chain<?>> chains = borrowed.values().iterator(); chains.hasNext(); ) {
+      Chain<?> chain = chains.next();
       Failure left = chain.isSettled() ? chain.current.failure : unfinished.get();
       if (chain.freed && chain.group == null) {
         graph.memory().whileOpen(() -> chain.slot.discard(Places.ANY));
       }
       chain.slot.scope().endClaim(chain.slot, left);
+      chains.remove();
     }
-    borrowed.clear();
     lenders.keySet().forEach(Store::giveBack);
     lenders.clear();
   }

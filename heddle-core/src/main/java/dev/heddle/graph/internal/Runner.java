@@ -137,7 +137,13 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
 
   /** Runs a queued task, and what follows from it. */
   static void work(TaskNode first, Worker worker, boolean newTurn) {
-    Runner runner = first.graph.runnerFor(worker);
+    Runner runner;
+    try {
+      runner = first.graph.runnerFor(worker);
+    } catch (OutOfMemoryError full) {
+      first.graph.broke(full);
+      return;
+    }
     first.graph.activity.attach();
     try {
       runner.enter();
@@ -157,7 +163,13 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
 
   /** Takes a brief step for news from another rank, on any thread, and queues what follows. */
   static void react(OpenGraph graph, Consumer<Runner> step) {
-    Runner runner = new Runner(graph, graph.engine.pool.currentWorker());
+    Runner runner;
+    try {
+      runner = new Runner(graph, graph.engine.pool.currentWorker());
+    } catch (OutOfMemoryError full) {
+      graph.broke(full);
+      return;
+    }
     graph.activity.attach();
     runner.step(step, false);
   }
@@ -233,7 +245,12 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
       int band = task.band;
       boolean keyed = task.isKeyed();
       queued--;
-      task.execute(this);
+      try {
+        task.execute(this);
+      } catch (VirtualMachineError error) {
+        Execution.abandon(this, task);
+        throw error;
+      }
       runErrands();
       if (keyed) {
         self.collectMail();

@@ -38,7 +38,7 @@ final class Submitter {
   private final Set<TaskNode> describedEarlier = new LinkedHashSet<>();
 
   /** Each creates one more root of a task space, or returns false if it has none. */
-  private final ArrayDeque<BooleanSupplier> rootSources = new ArrayDeque<>();
+  private final ArrayDeque<BooleanSupplier> rootSources = new ArrayDeque<>(1);
 
   Submitter(OpenGraph graph, int window) {
     this.graph = graph;
@@ -109,6 +109,14 @@ final class Submitter {
   void submit(TaskNode task) {
     described(task);
     graph.checkMaySubmit();
+    try {
+      add(task);
+    } catch (VirtualMachineError error) {
+      throw graph.brokeInCall(error);
+    }
+  }
+
+  private void add(TaskNode task) {
     graph.engine.pool.donorActive();
     takeRoom();
     if (graph.exchange != null) {
@@ -174,6 +182,14 @@ final class Submitter {
   }
 
   private void createRoots(long count) {
+    try {
+      drawRoots(count);
+    } catch (VirtualMachineError error) {
+      throw graph.brokeInCall(error);
+    }
+  }
+
+  private void drawRoots(long count) {
     long room = count;
     while (room > 0 && !rootSources.isEmpty() && !graph.hasEnded()) {
       BooleanSupplier source = rootSources.remove();

@@ -126,7 +126,15 @@ public sealed class TaskNode extends Description implements Job permits WatchedT
   }
 
   /** Ties the task into the graph, after which it may run at any moment. */
-  void link(Runner runner) {
+  final void link(Runner runner) {
+    try {
+      linkBindings(runner);
+    } catch (VirtualMachineError error) {
+      throw graph.brokeInCall(error);
+    }
+  }
+
+  private void linkBindings(Runner runner) {
     submitted = true;
     runner.created(this);
     noteLinking(runner);

@@ -218,11 +218,9 @@ final class Transfers {
       return copyPacked(NativeSlot.of(Slot.of(from)), to, Packing.of(plan));
     }
     if (plan.byteCount() > LARGE_COPY_BYTES) {
-      return copy(
-          describeCopy(to, plan.byteCount()).blocking(),
-          from,
-          to,
-          (source, target) -> spread(plan, source, target));
+      TaskNode task = describeCopy(to, plan.byteCount());
+      task.extras().waitsForWorkers = true;
+      return copy(task.blocking(), from, to, (source, target) -> spread(plan, source, target));
     }
     return copy(describeCopy(to, plan.byteCount()), from, to, plan::run);
   }
@@ -253,7 +251,7 @@ final class Transfers {
     }
   }
 
-  private Task describeCopy(Parcel<MemorySegment> to, long bytes) {
+  private TaskNode describeCopy(Parcel<MemorySegment> to, long bytes) {
     TaskNode task = (TaskNode) graph.task("copy", to);
     task.noteCopy(bytes);
     return task;
@@ -269,8 +267,14 @@ final class Transfers {
   }
 
   private void spread(CopyPlan plan, MemorySegment source, MemorySegment target) {
-    AsyncValue<@Nullable Void> copied = plan.runAsync(graph.engine.queue, source, target);
-    var _ = Transit.awaitOutcome(graph.engine.pool, copied);
+    AsyncValue<@Nullable Void> copied;
+    try {
+      copied = plan.runAsync(graph.engine.queue, source, target);
+    } catch (OutOfMemoryError full) {
+      // The copy may have begun, so the graph must not use its buffers again.
+      throw graph.brokeInCall(full);
+    }
+    var _ = Transit.awaitOutcome(graph, copied);
     copied.resultNow();
   }
 
@@ -292,7 +296,7 @@ final class Transfers {
     graph.wrappedOnDevices.clear();
     copies.forEach(
         (slot, copy) -> {
-          Throwable thrown = Transit.awaitOutcome(graph.engine.pool, copy);
+          Throwable thrown = Transit.awaitOutcome(graph, copy);
           if (thrown != null) {
             slot.discard(Places.ANY);
             Failure failure = new Failure("write-back", slot, Long.MAX_VALUE, thrown);

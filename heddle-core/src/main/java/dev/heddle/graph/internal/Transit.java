@@ -38,7 +38,7 @@ final class Transit implements Job {
     }
     if (done || task.lane() == TaskNode.Lane.BLOCKING || task.lane() == TaskNode.Lane.INLINE) {
       // A task with a thread of its own waits on that.
-      Throwable thrown = awaitOutcome(task.graph.engine.pool, awaited);
+      Throwable thrown = awaitOutcome(task.graph, awaited);
       if (!done) {
         task.graph.away.remove(task);
       }
@@ -70,24 +70,30 @@ final class Transit implements Job {
   }
 
   /** Waits for a copy whatever interrupts come, since its buffers are in use until it ends. */
-  static @Nullable Throwable awaitOutcome(Pool pool, AsyncValue<?> value) {
+  static @Nullable Throwable awaitOutcome(OpenGraph graph, AsyncValue<?> value) {
     boolean interrupted = false;
-    if (!value.isDone()) {
-      Thread waiter = Thread.currentThread();
-      value.whenDone((_, _) -> LockSupport.unpark(waiter));
-    }
-    while (!value.isDone()) {
+    boolean listening = false;
+    while (!value.isDone() && !graph.ending.hasLostWork()) {
       try {
+        if (!listening) {
+          Thread waiter = Thread.currentThread();
+          value.whenDone((_, _) -> LockSupport.unpark(waiter));
+          listening = true;
+        }
         // With a time limit, so that the donor starts no job on top of this task.
-        var _ = pool.awaitUntil(value::isDone, System.nanoTime() + TimeUnit.SECONDS.toNanos(1));
+        var _ =
+            graph.engine.pool.awaitUntil(
+                value::isDone, System.nanoTime() + TimeUnit.SECONDS.toNanos(1));
       } catch (InterruptedException e) {
         interrupted = true;
+      } catch (OutOfMemoryError full) {
+        graph.broke(full);
       }
     }
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
-    return value.failure().orElse(null);
+    return value.isDone() ? value.failure().orElse(null) : graph.whyEnded();
   }
 
   private void queue() {

@@ -116,11 +116,13 @@ final class Watchdog {
       }
       try {
         tick();
+      } catch (OutOfMemoryError _) {
+        // Nothing depends on a tick.
       } catch (RuntimeException | Error thrown) {
         engine.pool.report(thrown);
       }
       dormant = true;
-      if (!engine.openGraphs().isEmpty() || hasAlarm()) {
+      if (engine.hasOpenGraphs() || hasAlarm()) {
         dormant = false;
       }
     }

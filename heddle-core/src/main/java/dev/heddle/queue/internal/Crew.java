@@ -1,6 +1,5 @@
 package dev.heddle.queue.internal;
 
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.SynchronousQueue;
@@ -24,7 +23,7 @@ final class Crew {
 
   // Guarded by this.
   private final List<Thread> threads = new ArrayList<>();
-  private final ArrayDeque<PoolThread> spares = new ArrayDeque<>();
+  private final List<PoolThread> spares = new ArrayList<>();
 
   Crew(Pool pool) {
     this.pool = pool;
@@ -52,7 +51,11 @@ final class Crew {
             pool,
             role,
             () -> {
-              pool.placement.unbind();
+              try {
+                pool.placement.unbind();
+              } catch (OutOfMemoryError _) {
+                // It keeps the CPUs that it inherited, which is better than not running.
+              }
               body.run();
             });
     threads.add(thread);
@@ -63,7 +66,7 @@ final class Crew {
   void staff(Worker worker) {
     PoolThread spare;
     synchronized (this) {
-      spare = spares.pollLast();
+      spare = spares.isEmpty() ? null : spares.removeLast();
     }
     if (spare != null) {
       assign(spare, worker);
@@ -93,8 +96,7 @@ final class Crew {
       self.assignment = null;
       if (worker.id() != boundTo) {
         boundTo = worker.id();
-        self.setName(pool.options.name() + "-worker-" + boundTo);
-        pool.placement.bind(boundTo);
+        bind(self, boundTo);
       }
       self.worker = worker;
       pool.serve(worker);
@@ -102,9 +104,22 @@ final class Crew {
     }
   }
 
+  private void bind(PoolThread self, int worker) {
+    try {
+      self.setName(pool.options.name() + "-worker-" + worker);
+      pool.placement.bind(worker);
+    } catch (OutOfMemoryError _) {
+      // The worker must be served all the same.
+    }
+  }
+
   private @Nullable Worker awaitAssignment(PoolThread self) {
     synchronized (this) {
-      spares.add(self);
+      try {
+        spares.add(self);
+      } catch (OutOfMemoryError _) {
+        return null;
+      }
     }
     long deadline = System.nanoTime() + KEEP_SPARE_NANOS;
     while (self.assignment == null) {
@@ -116,7 +131,10 @@ final class Crew {
           }
         }
         // Somebody has picked this thread, and is about to assign and unpark it.
-        Waiting.parkUninterruptibly(() -> self.assignment != null);
+        while (self.assignment == null) {
+          var _ = Thread.interrupted();
+          LockSupport.park(this);
+        }
       } else {
         Thread.interrupted();
         LockSupport.parkNanos(this, left);

@@ -56,6 +56,8 @@ final class Donation {
   // Set by the watcher before it reads the holder; read by vacate after it writes the holder.
   private volatile boolean watcherParked;
 
+  private final BooleanSupplier standInMayLeave = this::standInMayLeave;
+
   Donation(Pool pool, Worker worker) {
     this.pool = pool;
     this.worker = worker;
@@ -147,14 +149,14 @@ final class Donation {
 
   /** Runs jobs on a pool thread that holds worker 0, until it should step aside. */
   void standIn() {
-    var _ =
-        worker.serve(
-            () ->
-                donorAsking
-                    || pool.lifecycle.isStopped()
-                    || (donorSeen && !standInNeeded && !worker.hasOwnWork()),
-            _ -> true);
+    var _ = worker.serve(standInMayLeave, Pool.ANY_JOB);
     vacateIfHeld();
+  }
+
+  private boolean standInMayLeave() {
+    return donorAsking
+        || pool.lifecycle.isStopped()
+        || (donorSeen && !standInNeeded && !worker.hasOwnWork());
   }
 
   /** Notes that worker 0 has run out of jobs and is going to sleep. */

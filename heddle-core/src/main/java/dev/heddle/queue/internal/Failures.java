@@ -8,8 +8,12 @@ public final class Failures {
 
   /** Logs a failure; the default handler of uncaught exceptions. */
   public static void log(Thread thread, Throwable failure) {
-    System.getLogger("dev.heddle.queue")
-        .log(Level.ERROR, "A task failed on thread " + thread.getName(), failure);
+    try {
+      System.getLogger("dev.heddle.queue")
+          .log(Level.ERROR, "A task failed on thread " + thread.getName(), failure);
+    } catch (VirtualMachineError | LinkageError _) {
+      // Logging needs heap and stack, and the thread must go on without.
+    }
   }
 
   /** Calls a handler, and survives one that throws. */

@@ -12,6 +12,7 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +29,13 @@ public final class Pool {
   /** The band of ordinary jobs. */
   public static final int NORMAL = 2;
 
+  static final Predicate<Job> ANY_JOB = _ -> true;
+
   private static final int SHARED_RING_CAPACITY = 4096;
+
+  static {
+    Linkage.link();
+  }
 
   /** A work queue that runs on a pool. */
   public interface Owner {
@@ -44,6 +51,7 @@ public final class Pool {
 
   final Sleepers sleepers;
   final Lifecycle lifecycle = new Lifecycle(this);
+  private final BooleanSupplier stopped = lifecycle::isStopped;
   final Crew crew = new Crew(this);
   private final Progress progress = new Progress(this);
   private final Worker[] workers;
@@ -61,6 +69,10 @@ public final class Pool {
   private final AtomicInteger activeBands = new AtomicInteger(1 << NORMAL);
 
   private volatile @Nullable Recorder recorder;
+  private volatile @Nullable Consumer<VirtualMachineError> errorListener;
+
+  /** Every queue that outside threads can add to. */
+  private final SpillQueue[] inlets;
 
   private Pool(PoolOptions options, Placement placement) {
     this.options = options;
@@ -73,6 +85,7 @@ public final class Pool {
         all, id -> new Worker(this, id, nodesById.computeIfAbsent(placement.node(id), Node::new)));
     workers = all;
     nodes = nodesById.values().toArray(Node[]::new);
+    inlets = findInlets();
     suspensions = new Suspensions(this);
     blocking = new BlockingLane(this).newClient();
     Thread creator = Thread.currentThread();
@@ -332,7 +345,28 @@ public final class Pool {
 
   /** Hands a failure that nobody waits for to the pool's handler. */
   public void report(Throwable failure) {
+    Consumer<VirtualMachineError> listener = errorListener;
+    if (listener != null && failure instanceof VirtualMachineError error) {
+      try {
+        listener.accept(error);
+      } catch (VirtualMachineError _) {
+        // The thread must go on.
+      }
+    }
     Failures.report(options.handler(), failure);
+  }
+
+  /** Tells a listener too, whenever a job or a callback runs out of heap or stack. */
+  public void onError(Consumer<VirtualMachineError> listener) {
+    errorListener = listener;
+  }
+
+  /** Returns the pool whose work the calling thread is doing, if any. */
+  public static @Nullable Pool ofCaller() {
+    Worker worker = Worker.current();
+    return Thread.currentThread() instanceof PoolThread own
+        ? own.pool
+        : worker == null ? null : worker.pool();
   }
 
   private void admit() {
@@ -354,13 +388,16 @@ public final class Pool {
   }
 
   private void activate(int band) {
-    if ((activeBands.get() & (1 << band)) == 0) {
-      activeBands.getAndAccumulate(1 << band, (bands, bit) -> bands | bit);
+    for (int bands = activeBands.get(); (bands & (1 << band)) == 0; bands = activeBands.get()) {
+      activeBands.compareAndSet(bands, bands | (1 << band));
     }
   }
 
   void retire(int band) {
-    activeBands.getAndAccumulate(~(1 << band), (bands, kept) -> bands & kept);
+    int bands;
+    do {
+      bands = activeBands.get();
+    } while (!activeBands.compareAndSet(bands, bands & ~(1 << band)));
     if (hasWork(band)) {
       announce(band);
     }
@@ -414,19 +451,23 @@ public final class Pool {
   }
 
   boolean isDrained() {
-    return !hasWork() && inlets().stream().allMatch(SpillQueue::isEmpty);
+    for (SpillQueue queue : inlets) {
+      if (!queue.isEmpty()) {
+        return false;
+      }
+    }
+    return !hasWork();
   }
 
-  /** Returns every queue that outside threads can add to. */
-  private List<SpillQueue> inlets() {
+  private SpillQueue[] findInlets() {
     List<SpillQueue> queues = new ArrayList<>(List.of(shared));
     Arrays.stream(nodes).forEach(node -> queues.addAll(List.of(node.queues)));
     Arrays.stream(workers).forEach(worker -> queues.add(worker.affinity));
-    return queues;
+    return queues.toArray(SpillQueue[]::new);
   }
 
   void drainTo(List<Job> jobs) {
-    for (SpillQueue queue : inlets()) {
+    for (SpillQueue queue : inlets) {
       while (!queue.isEmpty()) {
         Job job = queue.poll();
         if (job != null) {
@@ -438,10 +479,16 @@ public final class Pool {
 
   /** Acts as a worker on a pool thread. */
   void serve(Worker worker) {
-    if (donation != null && worker.id() == 0) {
-      donation.standIn();
-    } else {
-      var _ = worker.serve(lifecycle::isStopped, _ -> true);
+    while (worker.holder == Thread.currentThread() && !lifecycle.isStopped()) {
+      try {
+        if (donation != null && worker.id() == 0) {
+          donation.standIn();
+        } else {
+          var _ = worker.serve(stopped, ANY_JOB);
+        }
+      } catch (VirtualMachineError error) {
+        report(error);
+      }
     }
   }
 

@@ -104,8 +104,14 @@ public final class Progress {
 
   /** Polls for a worker if it is that worker's turn, and returns what follows as a job. */
   @Nullable Job poll(boolean spinning) {
-    Runnable news = isBusy() ? pollInTurn(spinning) : null;
-    return news == null ? null : _ -> news.run();
+    try {
+      Runnable news = isBusy() ? pollInTurn(spinning) : null;
+      return news == null ? null : _ -> news.run();
+    } catch (OutOfMemoryError full) {
+      // The worker may be in the middle of a protocol.
+      pool.report(full);
+      return null;
+    }
   }
 
   /** Leaves the polling to the fallback thread, for a worker that is about to sleep. */

@@ -1,7 +1,8 @@
 package dev.heddle.queue.internal;
 
 import java.lang.invoke.VarHandle;
-import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.LinkedList;
 import org.jctools.queues.varhandle.MpmcVarHandleArrayQueue;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +20,8 @@ public final class SpillQueue {
   private final MpmcVarHandleArrayQueue<Job> ring;
 
   /** Guarded by itself. */
-  private final ArrayDeque<Job> overflow = new ArrayDeque<>(0);
+  @SuppressWarnings("JdkObsolete") // An ArrayDeque that runs out of heap loses all its elements.
+  private final Deque<Job> overflow = new LinkedList<>();
 
   /** Whether overflow holds a job. Written under its lock. */
   private volatile boolean overflowing;

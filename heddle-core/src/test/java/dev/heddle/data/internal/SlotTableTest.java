@@ -53,8 +53,7 @@ class SlotTableTest {
       for (var view : views) {
         assertThat(view.get().equals(views.getFirst().get())).as("the same parcels").isTrue();
       }
-      assertThat(
-              new HashSet<>(space.slots.all(false)).equals(new HashSet<>(views.getFirst().get())))
+      assertThat(new HashSet<>(space.slots.all()).equals(new HashSet<>(views.getFirst().get())))
           .as("only those are left")
           .isTrue();
     }
