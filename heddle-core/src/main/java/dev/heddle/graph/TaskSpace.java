@@ -31,8 +31,8 @@ public sealed interface TaskSpace<K> permits KeyedTasks {
   TaskSpace<K> define(BiConsumer<? super K, Task> definition);
 
   /**
-   * Creates the task with this key, without waiting. Creating a task again before it has finished,
-   * or while its output is alive, fails it.
+   * Creates the task with this key, without waiting. Each task is created once. Creating one of the
+   * space's last 65,536 tasks again fails the graph's wait with an error that names it.
    *
    * @throws WrongThreadException unless called by the graph's thread or one of its tasks
    * @throws IllegalStateException if the space is not defined yet

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * A better hash for record keys. A record's own is {@code 31 * i + j}, which gives the million keys
  * of a square grid only 32,000 values.
  */
-final class RecordHash {
+public final class RecordHash {
   private final Class<?> type;
 
   /** For each component, {@code (Object)int}. */
@@ -30,7 +30,7 @@ final class RecordHash {
    * Returns null unless the type is a record that is open to this module and has the implicit
    * equals.
    */
-  static @Nullable RecordHash of(Class<?> type) {
+  public static @Nullable RecordHash of(Class<?> type) {
     try {
       if (!type.isRecord() || !hasImplicitEquality(type)) {
         return null;
@@ -64,7 +64,7 @@ final class RecordHash {
         && equality.isImplicit(Equality.Method.HASH_CODE);
   }
 
-  int hash(Object key) {
+  public int hash(Object key) {
     if (key.getClass() != type) {
       return key.hashCode();
     }

@@ -28,9 +28,6 @@ final class Extras {
   /** Set by a chore that cannot end with its body. Runs in place of the end, and sees to it. */
   @Nullable Runnable putOff;
 
-  /** Whether the task's space lists its key while it is unfinished. */
-  boolean listed;
-
   /** The sum of the large buffers that the task could need. */
   long footprint;
 

@@ -9,14 +9,18 @@ import dev.heddle.machine.Place;
 import dev.heddle.queue.internal.StackRoom;
 import java.util.Iterator;
 import java.util.Objects;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** A task space. It keeps nothing for a task that has an output, or that has finished. */
+/**
+ * A task space. It keeps only the keys of its latest tasks, to notice one that is created twice.
+ *
+ * <p>Among ranks, a task that is placed comes to one rank however often it is created, and is
+ * noticed there. One that stays with its creator is also reported to rank 0, where the roots of
+ * such tasks run.
+ */
 public final class KeyedTasks<K> implements TaskSpace<K> {
   private record Definition<K>(
       BiConsumer<? super K, Task> describe,
@@ -25,14 +29,16 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
       long sequence) {}
 
   /** How a key came to this rank. */
-  private enum Origin {
+  enum Origin {
     /** Every rank creates it. */
     ROOT,
     TASK,
     /** Another rank has found that this one owns it. */
     OWNED,
     /** Another rank has found that the task runs here. */
-    SETTLED
+    SETTLED,
+    /** Another rank runs the task, which is not placed, and reports its key. */
+    REPORTED
   }
 
   /** What the ranks call this space. */
@@ -44,13 +50,16 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
   private @Nullable Function<? super K, Place> owner;
   private volatile @Nullable Definition<K> definition;
 
-  /** The unfinished tasks without an output. The others' outputs notice a second writer. */
-  private final Set<Object> activeKeys = ConcurrentHashMap.newKeySet();
+  private final RecentKeys created;
+
+  /** Set once a key has had no codec, after which none is reported. */
+  private volatile boolean keysStayHere;
 
   KeyedTasks(OpenGraph graph, String name, Class<K> keyType) {
     this.graph = graph;
     this.name = name;
     this.keyType = keyType;
+    this.created = new RecentKeys(graph.engine.pool.workers());
     this.id = graph.exchange == null ? 0 : graph.exchange.add(this);
   }
 
@@ -175,9 +184,16 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
   /** Creates a task that another rank has sent here. */
   void create(Runner runner, Notes.Create note) {
     K key = graph.exchange().cluster.codecOf(keyType).fromBytes(note.key());
+    if (note.origin() == Origin.REPORTED) {
+      if (!created.add(key, runner.workerId)) {
+        TaskNode task = TaskNode.chore(graph, name, key, note.sequence());
+        graph.failures.add(task.failure(createdTwice(task)));
+      }
+      return;
+    }
     // Whatever the definition creates takes its number from this.
     runner.running = TaskNode.chore(graph, name, key, note.sequence());
-    create(runner, key, note.sequence(), note.settled() ? Origin.SETTLED : Origin.OWNED);
+    create(runner, key, note.sequence(), note.origin());
     runner.running = null;
   }
 
@@ -200,7 +216,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
         graph.broke(new GraphMismatchException("The ranks give " + task + " different owners"));
         return;
       }
-      if (owned && leaves(task, task.rank(), origin != Origin.ROOT, false)) {
+      if (owned && leaves(task, task.rank(), origin != Origin.ROOT, Origin.OWNED)) {
         return;
       }
       defined.describe.accept(key, task);
@@ -210,24 +226,21 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
       if (mayLeave) {
         boolean onEveryRank = origin == Origin.ROOT && !owned;
         int asked = Router.askedRank(task);
-        if (leaves(task, onEveryRank ? Math.max(0, asked) : asked, !onEveryRank, true)) {
+        if (leaves(task, onEveryRank ? Math.max(0, asked) : asked, !onEveryRank, Origin.SETTLED)) {
           return;
         }
       }
-      if (!hasOutput(task)) {
-        if (!activeKeys.add(key)) {
-          throw new IllegalStateException(task + " was created twice");
-        }
-        task.extras().listed = true;
+      if (!created.add(key, runner.workerId)) {
+        throw createdTwice(task);
+      }
+      if (mayLeave && graph.exchange().rank != 0 && Router.askedRank(task) == Places.ANY) {
+        report(task);
       }
       if (graph.exchange != null) {
         graph.exchange.comparisons.precede(task, defined.epoch);
       }
       task.check();
     } catch (Throwable thrown) {
-      if (task.extras().listed) {
-        finished(key);
-      }
       graph.failures.add(task.failure(thrown));
       return;
     }
@@ -235,7 +248,7 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
   }
 
   /** Returns whether the task belongs to another rank, which is told if it does not know. */
-  private boolean leaves(TaskNode task, int rank, boolean tell, boolean settled) {
+  private boolean leaves(TaskNode task, int rank, boolean tell, Origin there) {
     Exchange exchange = graph.exchange();
     if (!tell) {
       exchange.router.root(id, Objects.requireNonNull(task.key), rank);
@@ -244,28 +257,36 @@ public final class KeyedTasks<K> implements TaskSpace<K> {
       return false;
     }
     if (tell) {
-      byte[] key = exchange.cluster.encodeKey(keyType, Objects.requireNonNull(task.key));
-      exchange.send(rank, new Notes.Create(exchange.id, task.sequence, id, key, settled));
+      exchange.send(rank, noteOf(task, there));
     }
     return true;
   }
 
-  private static boolean hasOutput(TaskNode task) {
-    for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
-      if (binding.writes()) {
-        return true;
-      }
+  private void report(TaskNode task) {
+    if (keysStayHere) {
+      return;
     }
-    return false;
+    try {
+      graph.exchange().send(0, noteOf(task, Origin.REPORTED));
+    } catch (IllegalArgumentException cannotCross) {
+      // A task that never leaves its rank needs no codec.
+      keysStayHere = true;
+    }
+  }
+
+  private Notes.Create noteOf(TaskNode task, Origin there) {
+    Exchange exchange = graph.exchange();
+    byte[] key = exchange.cluster.encodeKey(keyType, Objects.requireNonNull(task.key));
+    return new Notes.Create(exchange.id, task.sequence, id, key, there);
+  }
+
+  private static IllegalStateException createdTwice(TaskNode task) {
+    return new IllegalStateException(task + " was created twice");
   }
 
   /** Returns the epoch that its {@code define} ended. */
   int epoch() {
     return definition().epoch;
-  }
-
-  void finished(Object key) {
-    activeKeys.remove(key);
   }
 
   @Override

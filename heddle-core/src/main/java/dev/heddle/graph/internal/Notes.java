@@ -52,8 +52,8 @@ final class Notes {
       long number)
       implements Note {}
 
-  /** Creates a task of a space; if {@code settled}, its definition has chosen the receiver. */
-  record Create(long graph, long sequence, long space, byte[] key, boolean settled)
+  /** Creates a task of a space, or reports one; the origin says which. */
+  record Create(long graph, long sequence, long space, byte[] key, KeyedTasks.Origin origin)
       implements Note {}
 
   /** A step of the protocol of {@link OnceTraffic}. */

@@ -9,7 +9,6 @@ import dev.heddle.queue.internal.Job;
 import dev.heddle.queue.internal.Worker;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -307,13 +306,8 @@ public sealed class TaskNode extends Description implements Job permits WatchedT
     body = NOTHING;
     then = null;
     offload = null;
-    boolean listed = extras != null && extras.listed;
     extras = null;
-    if (space != null) {
-      if (listed) {
-        space.finished(Objects.requireNonNull(key));
-      }
-    } else {
+    if (space == null) {
       if (failure != null) {
         graph.failures.taint();
       }
