@@ -162,35 +162,6 @@ class CheckingTest {
   }
 
   @Test
-  void wrappedMemoryThatOverlapsIsCaughtOnceEitherIsWritten() {
-    MemorySegment mine = SQUARE.allocate(Arena.ofAuto());
-    assertCaught(
-            graph -> {
-              var columns = graph.tiles("columns", mine, SQUARE, 2, 1);
-              var corner = graph.wrap(mine.asSlice(24), WORD);
-              graph.task("first").run(read(corner), _ -> {});
-              graph.task("second").run(update(columns.tile(0, 1)), _ -> {});
-            })
-        .hasMessageContainingAll(
-            "Wrapped memory overlaps", "first reads a wrapped segment", "second writes columns[");
-  }
-
-  @Test
-  void soItIsBetweenOpenGraphsButNotAfterOneHasClosed() {
-    MemorySegment mine = WORD.allocate(Arena.ofAuto());
-    Consumer<Graph> change =
-        graph -> graph.task("change").run(update(graph.wrap(mine, WORD)), _ -> {});
-    try (Heddle heddle = options.checking(true).start()) {
-      heddle.run(change);
-      try (Graph open = heddle.graph()) {
-        change.accept(open);
-        open.await();
-        assertThatThrownBy(() -> heddle.run(change)).hasMessageContaining("overlaps");
-      }
-    }
-  }
-
-  @Test
   void parcelsMayInterleaveOrShareMemoryThatIsOnlyRead() {
     MemorySegment mine = Arena.ofAuto().allocateFrom(JAVA_LONG, 0, 0, 0, 0, 0, 0, 0, 0, 7);
     run(

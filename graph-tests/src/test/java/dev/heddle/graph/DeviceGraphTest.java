@@ -212,7 +212,7 @@ class DeviceGraphTest {
           .hasCauseInstanceOf(DeviceException.class);
 
       graph.free(x);
-      add(graph, update(x), 7).run();
+      add(graph, write(x), 7).run();
       assertThat(last(graph.get(x))).isEqualTo(7);
     }
   }

@@ -91,7 +91,7 @@ final class RandomProgram {
       switch (random.nextInt(40)) {
         case 0 -> steps.add(new Get(parcel));
         case 1 -> steps.add(new Put(parcel, Affine.of(random.nextLong())));
-        case 2 -> steps.add(new Free(random.nextInt(FIRST_OBJECT)));
+        case 2 -> addFree();
         case 3 -> steps.add(random.nextInt(4) == 0 ? new Await() : space());
         case 4, 5 -> addRun(new Usage(sharedMode(), parcel, 0));
         default -> addOrdered(new ArrayList<>());
@@ -110,7 +110,7 @@ final class RandomProgram {
       int parcel = random.nextInt(PARCELS);
       switch (random.nextInt(40)) {
         case 0 -> steps.add(new Put(parcel, Affine.of(random.nextLong())));
-        case 1 -> steps.add(new Free(random.nextInt(FIRST_OBJECT)));
+        case 1 -> addFree();
         case 2, 3 -> addRun(new Usage(sharedMode(), parcel, 0));
         default -> addOrdered(new ArrayList<>());
       }
@@ -127,6 +127,16 @@ final class RandomProgram {
 
   static boolean isObject(int parcel) {
     return parcel >= FIRST_OBJECT && parcel < FIRST_TILE;
+  }
+
+  /** Only a program with failures may read the parcel before it is written again. */
+  private void addFree() {
+    int parcel = random.nextInt(FIRST_OBJECT);
+    steps.add(new Free(parcel));
+    if (!withFailures || random.nextBoolean()) {
+      Mode mode = random.nextBoolean() ? Mode.WRITE : Mode.REDUCE;
+      addOrdered(new ArrayList<>(List.of(new Usage(mode, parcel, 0))));
+    }
   }
 
   /** Which commuting tasks a failure skips depends on their order, so the two are kept apart. */
@@ -181,11 +191,16 @@ final class RandomProgram {
     for (Usage use : uses) {
       int end = use.mode == Mode.READ_BOX ? use.parcel + 1 : use.parcel;
       boolean bothRead = mode == Mode.READ && (use.mode == Mode.READ || use.mode == Mode.READ_BOX);
-      if (use.parcel <= last && parcel <= end && !bothRead) {
+      boolean inPlace = box ? changes(use.mode) : use.mode == Mode.READ_BOX && changes(mode);
+      if (use.parcel <= last && parcel <= end && !bothRead && !inPlace) {
         return;
       }
     }
     uses.add(new Usage(box ? Mode.READ_BOX : mode, parcel, 0));
+  }
+
+  private static boolean changes(Mode mode) {
+    return mode == Mode.WRITE || mode == Mode.UPDATE;
   }
 
   private void addOnceUses(List<Usage> uses) {

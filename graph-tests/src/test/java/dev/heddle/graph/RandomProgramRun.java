@@ -150,7 +150,16 @@ final class RandomProgramRun {
       answers.add(decode(getter.apply(parcel(parcel))));
     } catch (TaskFailedException e) {
       answers.add(failed(e, SequentialModel.FAILED));
+    } catch (IllegalStateException e) {
+      if (!isReadOfFreed(e)) {
+        throw e;
+      }
+      answers.add(SequentialModel.FAILED);
     }
+  }
+
+  private static boolean isReadOfFreed(Throwable cause) {
+    return cause.toString().endsWith("has been freed, and nothing has written it since");
   }
 
   void await(Runnable wait) {
@@ -169,7 +178,8 @@ final class RandomProgramRun {
       }
     }
     mayHideFailures |= failure.getSuppressed().length >= MOST_SUPPRESSED;
-    if (failure.getCause().toString().equals("java.lang.ArithmeticException: planned")) {
+    if (failure.getCause().toString().equals("java.lang.ArithmeticException: planned")
+        || isReadOfFreed(failure.getCause())) {
       return answer;
     }
     if (injected.test(failure.getCause())) {

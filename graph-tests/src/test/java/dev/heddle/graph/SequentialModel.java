@@ -23,6 +23,8 @@ final class SequentialModel {
   /** What each get and await gave. */
   final List<Object> answers = new ArrayList<>();
 
+  private static final Affine FREED = new Affine(-4, -4);
+
   /** Null for a parcel that has never been written. */
   private final Affine[] parcels = new Affine[PARCELS];
 
@@ -48,7 +50,7 @@ final class SequentialModel {
         case RandomProgram.Space space -> space.tasks().forEach(this::run);
         case RandomProgram.Get get -> answers.add(valueOf(get.parcel()));
         case RandomProgram.Put put -> parcels[put.parcel()] = put.value();
-        case RandomProgram.Free free -> parcels[free.parcel()] = null;
+        case RandomProgram.Free free -> parcels[free.parcel()] = FREED;
         case RandomProgram.Await _ -> {
           answers.add(failedSinceAwait ? "failed" : "finished");
           failedSinceAwait = false;
@@ -58,7 +60,8 @@ final class SequentialModel {
   }
 
   private Affine valueOf(int parcel) {
-    return parcels[parcel] == null ? Affine.ZERO : parcels[parcel];
+    Affine value = parcels[parcel];
+    return value == null ? Affine.ZERO : value.equals(FREED) ? FAILED : value;
   }
 
   private void run(Work work) {
@@ -99,6 +102,6 @@ final class SequentialModel {
     if (FAILED.equals(old) || FAILED.equals(contribution)) {
       return FAILED;
     }
-    return old == null ? contribution : old.then(contribution);
+    return old == null || old.equals(FREED) ? contribution : old.then(contribution);
   }
 }

@@ -9,8 +9,8 @@ import dev.heddle.data.internal.Slot;
  * which is valid until its {@link Scope} closes.
  *
  * <p>A native parcel is a {@code Parcel<MemorySegment>} with a {@link Layout}. It takes memory when
- * it is first written and reads as zeros until then. An object parcel holds a Java object, never
- * null, and reading it before it is set is an error.
+ * it is first written and reads as zeros until then. Reading one that has been freed is an error.
+ * An object parcel holds a Java object, never null, and reading it before it is set is an error.
  *
  * @param <T> what a task's body receives
  */

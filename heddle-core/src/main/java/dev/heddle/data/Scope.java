@@ -40,7 +40,10 @@ public sealed interface Scope extends AutoCloseable permits Store, Graph, Heddle
   /**
    * Returns a parcel whose memory is the caller's native or mapped segment. Nothing is copied. The
    * segment is current after a graph's {@code await}, and must stay open until the graph closes.
-   * Parcels must not wrap overlapping memory if any task writes it.
+   *
+   * <p>A parcel is in use from when a task names it until that graph's next {@code await} or its
+   * close. Naming one that shares a byte with another in use, in any graph of the runtime, gives an
+   * {@link IllegalStateException} if either is written. Views and fields may interleave.
    *
    * @throws IllegalArgumentException if the segment is on the Java heap, confined to one thread,
    *     closed, or smaller than the layout

@@ -52,7 +52,8 @@ public sealed interface Graph extends Scope permits OpenGraph {
   <K> TaskSpace<K> taskSpace(String name, Class<K> keyType);
 
   /**
-   * Submits a task that copies between two parcels with the layouts of the plan.
+   * Submits a task that copies between two parcels with the layouts of the plan. It overwrites the
+   * target if the plan replaces all its bytes, and otherwise updates it.
    *
    * @throws IllegalArgumentException if the plan moves a type that a parcel's fields do not have
    */
@@ -181,7 +182,9 @@ public sealed interface Graph extends Scope permits OpenGraph {
 
   /**
    * Frees a parcel once the tasks submitted so far are done with it, without waiting. From here on
-   * it is as if it had never been written.
+   * a task that reads or updates it fails, and {@code get} throws an {@link IllegalStateException},
+   * until it is written or reduced into. A data space knows this of the last 65,536 keys that it
+   * freed; an older key names a new parcel.
    *
    * @throws IllegalArgumentException for a {@code once} parcel or wrapped memory
    */

@@ -121,7 +121,8 @@ public sealed interface Task permits Description {
    * Submits the task. An ordered task first waits for room, if the graph's window is full.
    *
    * @return this task, for {@link #after(Task)}
-   * @throws IllegalArgumentException if the task uses a parcel twice, other than by reading
+   * @throws IllegalArgumentException if the task uses a parcel twice, other than as {@link Use}
+   *     allows
    * @throws IllegalStateException if a {@code once} parcel gets a second writer or too many readers
    * @throws GraphException if the graph has been cancelled, has timed out or has stalled
    */

@@ -16,7 +16,9 @@ import java.util.function.BinaryOperator;
  * What a task does with a piece of data, from which its dependencies follow. Import these factories
  * statically and give the result to {@link Task#use} or {@link Task#run}. Immutable.
  *
- * <p>A task may read a parcel more than once, but any other pair of uses of one parcel is an error.
+ * <p>A task may read a parcel more than once. It may also read a box or some fields while it writes
+ * or updates a parcel that they cover, and then sees the old values. Any other pair of uses of one
+ * parcel is an error.
  *
  * @param <T> what the body receives
  */

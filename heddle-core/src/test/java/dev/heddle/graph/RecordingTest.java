@@ -291,7 +291,11 @@ class RecordingTest {
               .isThrownBy(one::replay)
               .withMessageContaining("Another open graph uses counter[0]");
         }
-        heddle.run(graph -> graph.free(counters.at(0)));
+        heddle.run(
+            graph -> {
+              graph.free(counters.at(0));
+              graph.task("restart").run(write(counters.at(0)), _ -> {});
+            });
         one.replay();
         heddle.run(graph -> assertThat(load(graph.get(counters.at(0)))).isEqualTo(1));
         assertThatIllegalStateException().isThrownBy(scope::close);

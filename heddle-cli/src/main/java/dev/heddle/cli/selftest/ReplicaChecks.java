@@ -145,14 +145,15 @@ final class ReplicaChecks {
     int[] expected = IntStream.range(0, side * side * side).toArray();
     try (Graph graph = heddle.graph()) {
       TiledArray array = graph.tiles("array", layout, 4, 4, 4);
-      graph.set(array, MemorySegment.ofArray(expected));
       int number = 0;
       for (Box tile : array.boxes()) {
         int kind = number++ % 4;
         if (kind == 0) {
-          graph.free(array.at(tile));
           indices(tile, side).forEach(i -> expected[i] = 0);
-        } else if (kind > 1) {
+        } else {
+          graph.set(array.at(tile), MemorySegment.ofArray(indices(tile, side).toArray()));
+        }
+        if (kind > 1) {
           add(graph, kind == 2 ? device : next, array.at(tile), tile.volume(), 1, 10_000 * kind);
           indices(tile, side).forEach(i -> expected[i] += 10_000 * kind);
         }

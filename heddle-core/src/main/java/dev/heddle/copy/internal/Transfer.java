@@ -81,6 +81,12 @@ public final class Transfer {
     return loop;
   }
 
+  /** Returns whether it sets every byte of a target of this size, whatever was there. */
+  public boolean replaces(long targetBytes) {
+    return loop.bytes() == targetBytes
+        && lanes.stream().noneMatch(lane -> lane.kernel() instanceof Reducer);
+  }
+
   public boolean usesFieldBlocks() {
     return planner.usesFieldBlocks();
   }

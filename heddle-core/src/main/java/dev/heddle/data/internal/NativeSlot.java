@@ -8,6 +8,7 @@ import dev.heddle.copy.internal.HostRegion;
 import dev.heddle.copy.internal.Transfer;
 import dev.heddle.memory.internal.Buffer;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -67,6 +68,11 @@ public abstract sealed class NativeSlot extends Slot<MemorySegment> permits Dens
   /** Returns the user's segment that the points of a wrapped parcel lie in. */
   public final MemorySegment wrappedMemory() {
     return hostRegion().segment();
+  }
+
+  /** Returns addresses that cover the points of a wrapped parcel. */
+  public final List<Extent> extents() {
+    return Extent.of(hostLayout().view(layout.bounds()), wrappedMemory().address());
   }
 
   /** Returns whether some byte belongs to a point of this wrapped parcel and of another. */

@@ -62,6 +62,9 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
   /** True once its space no longer lists it, so that the key names a new parcel. */
   volatile boolean forgotten;
 
+  /** Null until its first free. It stays, so whenever it is blank afterwards it counts as freed. */
+  @Nullable Tombstone tombstone;
+
   /** The engine's state for a parcel of a graph's own scope. */
   private volatile @Nullable Object ordering;
 
@@ -82,7 +85,7 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
   public static <T> Slot<T> of(Parcel<T> parcel) {
     Slot<T> slot = (Slot<T>) Objects.requireNonNull(parcel, "parcel");
     SlotSpace<?, T> space = slot.family.space();
-    return slot.forgotten && space != null ? space.lookUp(Objects.requireNonNull(slot.key)) : slot;
+    return slot.forgotten && space != null ? space.revive(Objects.requireNonNull(slot.key)) : slot;
   }
 
   public final Store scope() {
@@ -177,12 +180,28 @@ public abstract sealed class Slot<T> implements Parcel<T> permits NativeSlot, Ob
 
   /** Takes a parcel that is about to be freed out of its space, and says whether it had one. */
   public boolean forget() {
-    if (family.space() == null) {
+    SlotSpace<?, T> space = family.space();
+    if (space == null) {
       return false;
     }
-    retire();
+    space.remove(this);
     forgotten = true;
     return true;
+  }
+
+  /** Drops the contents, so that reading them is an error. */
+  public final void free(Tombstone mark, int worker) {
+    tombstone = mark;
+    discard(worker);
+  }
+
+  /** Returns whether it has been freed, and nothing has written it since. */
+  public final boolean isFreed() {
+    return tombstone != null && isBlank() && !isSignal();
+  }
+
+  public final @Nullable Tombstone tombstone() {
+    return tombstone;
   }
 
   /** Throws unless tasks may write this parcel. */

@@ -3,16 +3,20 @@ package dev.heddle.data.internal;
 import dev.heddle.data.DataSpace;
 import dev.heddle.machine.Place;
 import java.lang.invoke.MethodType;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Objects;
+import java.util.SequencedMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
 
-/** The live parcels of a data space. */
+/** The live parcels of a data space, and the keys of those that were freed last. */
 public final class SlotSpace<K, T> implements DataSpace<K, T> {
+  private static final int REMEMBERED_FREES = 65_536;
+
   private final Slot.Family<T> family;
   private final Class<K> keyType;
   private final BiFunction<Slot.Family<T>, K, Slot<T>> factory;
@@ -23,6 +27,10 @@ public final class SlotSpace<K, T> implements DataSpace<K, T> {
   private volatile @Nullable ToIntFunction<? super K> readers;
   private volatile @Nullable Predicate<? super K> kept;
   private volatile boolean used;
+
+  // Guarded by this monitor, and not used for once parcels.
+  private final SequencedMap<Object, Tombstone> freed = new LinkedHashMap<>();
+  private int liveParcels;
 
   /** Set by the scope before the space is published. */
   long id;
@@ -54,7 +62,7 @@ public final class SlotSpace<K, T> implements DataSpace<K, T> {
   @Override
   public Slot<T> at(K key) {
     Slot<T> slot = slots.tryGet(Objects.requireNonNull(key, "key"));
-    return slot != null ? slot : make(key);
+    return slot != null ? slot : make(key, null);
   }
 
   /** Returns what ranks that make the same spaces in the same order all call one of them. */
@@ -84,7 +92,13 @@ public final class SlotSpace<K, T> implements DataSpace<K, T> {
     return at(keyType.cast(key));
   }
 
-  private Slot<T> make(K key) {
+  /** Returns the parcel that has the key of a freed one. */
+  Slot<T> revive(Object key) {
+    Slot<T> slot = slots.tryGet(key);
+    return slot != null ? slot : make(keyType.cast(key), Tombstone.PLAIN);
+  }
+
+  private Slot<T> make(K key, @Nullable Tombstone ifNotRemembered) {
     family.scope().checkOpen(family.name());
     if (!used) {
       used = true;
@@ -97,9 +111,38 @@ public final class SlotSpace<K, T> implements DataSpace<K, T> {
       slot.ownerRank = place.rankId().orElse(Places.ANY);
     }
     slot.readers = readersOf(key, slot);
+    if (!slot.isOnce()) {
+      return add(key, slot, ifNotRemembered);
+    }
     // Nothing here would ever take such a parcel off the list again.
-    slot.elsewhere = slot.isOnce() && family.scope().isElsewhere(slot);
+    slot.elsewhere = family.scope().isElsewhere(slot);
     return slot.elsewhere ? slot : slots.putIfAbsent(key, slot);
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private synchronized Slot<T> add(K key, Slot<T> slot, @Nullable Tombstone ifNotRemembered) {
+    slot.tombstone = freed.getOrDefault(key, ifNotRemembered);
+    Slot<T> listed = slots.putIfAbsent(key, slot);
+    if (listed == slot && liveParcels++ == 0) {
+      family.scope().list(this);
+    }
+    return listed;
+  }
+
+  /** Makes the next parcel with this key start as freed. */
+  public synchronized void rememberFree(Object key, Tombstone mark) {
+    freed.putLast(key, mark);
+    if (freed.size() > REMEMBERED_FREES) {
+      freed.pollFirstEntry();
+    }
+  }
+
+  /** Takes a freed parcel out. The scope has no use for a space that has none left. */
+  synchronized void remove(Slot<T> slot) {
+    slots.remove(slot);
+    if (--liveParcels == 0) {
+      family.scope().unlist(this);
+    }
   }
 
   private int readersOf(K key, Slot<T> slot) {

@@ -167,8 +167,16 @@ public non-sealed class Store implements Scope {
   final <K, T> SlotSpace<K, T> register(SlotSpace<K, T> space) {
     checkOpen(space);
     space.id = SlotSpace.id(spaceCount.getAndIncrement(), space.toString());
-    spaces.put(space.id, space);
+    list(space);
     return registered(space);
+  }
+
+  final void list(SlotSpace<?, ?> space) {
+    spaces.put(space.id, space);
+  }
+
+  final void unlist(SlotSpace<?, ?> space) {
+    spaces.remove(space.id);
   }
 
   /** Returns the space with this {@link SlotSpace#id()}, if there is one. */

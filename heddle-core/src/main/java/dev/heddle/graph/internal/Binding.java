@@ -53,6 +53,23 @@ public abstract non-sealed class Binding<T> implements Access<T> {
   /** Undoes {@link #resolve} for a task that has to wait for memory, and will resolve again. */
   void unresolve(Runner runner) {}
 
+  /** Returns a failure that the binding inherits, or else that of reading a freed parcel. */
+  final @Nullable Failure orIfFreed(@Nullable Failure inherited) {
+    Slot<T> slot = slot();
+    return inherited == null && slot != null && slot.isFreed() && refusesFreed()
+        ? readOfFreed(slot)
+        : inherited;
+  }
+
+  boolean refusesFreed() {
+    return readsContents();
+  }
+
+  final Failure readOfFreed(Slot<?> slot) {
+    return task.failure(
+        new IllegalStateException(slot + " has been freed, and nothing has written it since"));
+  }
+
   /** Returns the size of the buffer to reserve, or {@link Slot#NO_BUFFER}. */
   long bytesNeeded() {
     return Slot.NO_BUFFER;
@@ -158,6 +175,10 @@ public abstract non-sealed class Binding<T> implements Access<T> {
   @SuppressWarnings("NullAway") // a signal's type is Void, whose only value is null
   private T absent() {
     checkInBody();
+    Binding<T> copy = Halos.copyFor(this);
+    if (copy != null) {
+      return copy.get();
+    }
     Slot<T> slot = slot();
     if (slot != null && slot.isSignal()) {
       return null;
@@ -186,7 +207,8 @@ public abstract non-sealed class Binding<T> implements Access<T> {
   @Override
   public final DeviceMemory onDevice() {
     checkInBody();
-    DeviceMemory memory = task.offload == null ? null : task.offload.memoryOf(this);
+    Binding<T> data = Objects.requireNonNullElse(Halos.copyFor(this), this);
+    DeviceMemory memory = task.offload == null ? null : task.offload.memoryOf(data);
     if (memory == null) {
       throw new IllegalStateException("Only a launch body finds " + describe() + " on a device");
     }

@@ -89,8 +89,9 @@ final class Boundary<T> {
     }
   }
 
-  /** Claims a shared parcel for a replay. */
+  /** Claims a shared parcel, and wrapped memory, for a replay. */
   void claim() {
+    chain.renewMemory(writes);
     claimToRead();
     if (writes) {
       claimToWrite();

@@ -1,7 +1,9 @@
 package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Failure;
+import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Slot;
+import dev.heddle.data.internal.Tombstone;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -29,6 +31,10 @@ final class Chain<T> {
   /** Null unless the graph spans several ranks. */
   private final @Nullable Whereabouts<T> whereabouts;
 
+  // Null unless the memory is wrapped.
+  private final WrappedUses.@Nullable Claim toRead;
+  private final WrappedUses.@Nullable Claim toWrite;
+
   /** Other threads may read a stale value here; see {@link #asOf}. */
   Version current;
 
@@ -51,6 +57,13 @@ final class Chain<T> {
   // Written under this monitor, except that the first write in epoch 0 needs none.
   private int firstWriteEpoch = NEVER;
   private int givenUpBefore;
+
+  /**
+   * The task spaces of earlier epochs see a parcel that started blank as zeros, later ones as
+   * freed.
+   */
+  private int unwrittenEpochs;
+
   private @Nullable List<Snapshot<T>> snapshots;
   private volatile @Nullable Snapshot<T> newestSnapshot;
 
@@ -58,13 +71,37 @@ final class Chain<T> {
     this.parcels = parcels;
     this.slot = slot;
     this.startedBlank = slot.isBlank() && failure == null;
+    Tombstone mark = slot.tombstone();
+    if (startedBlank && mark == null) {
+      unwrittenEpochs = NEVER;
+    } else if (startedBlank && mark != null && parcels.identity.equals(mark.graph())) {
+      unwrittenEpochs = mark.unwrittenEpochs();
+    }
     this.current = Version.produced(failure);
+    this.toRead = slot.isWrapped() ? parcels.wrapped.newClaim((NativeSlot) slot, false) : null;
+    this.toWrite = slot.isWrapped() ? parcels.wrapped.newClaim((NativeSlot) slot, true) : null;
     Exchange exchange = parcels.graph.exchange;
     this.whereabouts = exchange == null ? null : exchange.cluster.directory.locate(slot);
   }
 
   Whereabouts<T> whereabouts() {
     return Objects.requireNonNull(whereabouts);
+  }
+
+  /** Refuses a use of wrapped memory that another parcel is using too. Any thread. */
+  void holdMemory(String taskName, boolean writes) {
+    WrappedUses.Claim claim = writes ? toWrite : toRead;
+    if (claim != null) {
+      claim.hold(taskName);
+    }
+  }
+
+  /** Does the same for a replay, unless the recording's use of the parcel was refused. */
+  void renewMemory(boolean writes) {
+    WrappedUses.Claim claim = writes ? toWrite : toRead;
+    if (claim != null && claim.hasBeenHeld()) {
+      claim.hold("a replay");
+    }
   }
 
   /** Refuses a task that uses this parcel twice, unless it only reads. */
@@ -187,6 +224,26 @@ final class Chain<T> {
     current = next;
   }
 
+  /** Notes, for a free, from which epoch on the parcel is no longer one that was never written. */
+  synchronized void endUnwritten() {
+    int firstWrite = whereabouts == null ? firstWriteEpoch : whereabouts.blankUntil;
+    unwrittenEpochs = Math.min(unwrittenEpochs, Math.min(firstWrite, parcels.epoch));
+  }
+
+  synchronized Tombstone tombstone() {
+    return unwrittenEpochs > 0 ? new Tombstone(parcels.identity, unwrittenEpochs) : Tombstone.PLAIN;
+  }
+
+  /** Returns whether the latest write of a parcel that has had a free is one, on any rank. */
+  boolean isFreed() {
+    return group == null && (whereabouts == null ? freed : whereabouts.blank);
+  }
+
+  /** Returns whether the current version has had no reader. */
+  boolean isUnused() {
+    return readers == 0 && firstWitness == null;
+  }
+
   /** Returns whether no task space can see any contents that this parcel has had. */
   synchronized boolean isHiddenFromSpaces() {
     return parcels.epoch == 0 || (startedBlank && firstWriteEpoch >= parcels.epoch);
@@ -206,7 +263,7 @@ final class Chain<T> {
     }
     synchronized (this) {
       if (startedBlank && firstWriteEpoch > epoch) {
-        return Snapshot.blank(slot);
+        return Snapshot.blank(slot, epoch >= unwrittenEpochs);
       }
       for (Snapshot<T> snapshot : snapshots == null ? List.<Snapshot<T>>of() : snapshots) {
         if (snapshot.covers(epoch)) {

@@ -43,7 +43,6 @@ final class CheckedBody implements Task.Body {
 
   @Override
   public void run() throws Exception {
-    checking.wrapped.add(checking, task);
     List<Loan> loans = new ArrayList<>();
     for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
       if (!task.chore && Staging.takesDeviceBuffer(binding)) {

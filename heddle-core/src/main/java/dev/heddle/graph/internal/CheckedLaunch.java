@@ -44,7 +44,6 @@ final class CheckedLaunch {
       List<Binding<?>> staged,
       List<Need> needs,
       Supplier<AsyncValue<Long>> work) {
-    checks.checking.wrapped.add(checks.checking, task);
     var launch = new CheckedLaunch(checks.checking, task.graph.engine.places.deviceData());
     Arena arena = Arena.ofShared();
     AsyncValue<Long> checked =

@@ -15,7 +15,6 @@ final class Checking {
   private static final int MAX_WARNINGS = 100;
 
   final int seed;
-  final WrappedUses wrapped = new WrappedUses();
   final Loans loans = new Loans();
   private final Set<String> warned = ConcurrentHashMap.newKeySet();
 

@@ -121,7 +121,7 @@ final class Commutation<T> implements Group {
 
     @Override
     @Nullable Failure resolve() {
-      return opened.failure != null ? opened.failure : group.failure;
+      return orIfFreed(opened.failure != null ? opened.failure : group.failure);
     }
 
     @Override

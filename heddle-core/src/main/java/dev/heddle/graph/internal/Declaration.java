@@ -165,10 +165,19 @@ public abstract non-sealed class Declaration<T> implements Use<T> {
     Box inside = box.intersect(whole.bounds());
     List<Box> boxes = array.boxes(inside);
     if (fields == null && boxes.size() == 1 && boxes.getFirst().equals(inside)) {
-      return read(array.at(inside));
+      return wholeTile(array.at(inside));
     }
     Layout packed = fields == null ? whole.dense(inside) : whole.dense(inside, fields);
     return gather(packed, boxes.stream().map(array::at).toList());
+  }
+
+  private static Use<MemorySegment> wholeTile(Parcel<MemorySegment> tile) {
+    return new Declaration<>() {
+      @Override
+      Binding<MemorySegment> bind(TaskNode task) {
+        return task.noteBox(Input.of(task, Slot.of(tile)));
+      }
+    };
   }
 
   private static Use<MemorySegment> gather(Layout packed, List<Parcel<MemorySegment>> sources) {
@@ -179,7 +188,7 @@ public abstract non-sealed class Declaration<T> implements Use<T> {
         for (Parcel<MemorySegment> source : sources) {
           parts.add(task.dependOn(source));
         }
-        return new Temporary.Gather(task, packed, parts);
+        return task.noteBox(new Temporary.Gather(task, packed, parts));
       }
     };
   }
@@ -198,6 +207,6 @@ public abstract non-sealed class Declaration<T> implements Use<T> {
       throw new IllegalArgumentException(
           "%s cannot %s %s: a task space writes only once parcels".formatted(task, verb, slot));
     }
-    return task.graph.parcels.chainToWrite(slot);
+    return task.graph.parcels.chainToWrite(slot, task.name);
   }
 }

@@ -11,6 +11,8 @@ import dev.heddle.graph.Task;
 import dev.heddle.graph.Use;
 import dev.heddle.machine.Place;
 import dev.heddle.queue.internal.Pool;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletionStage;
@@ -39,6 +41,9 @@ public abstract sealed class Description implements Task permits TaskNode {
   @Nullable Body then;
   @Nullable Binding<?> bindings;
   @Nullable Binding<?> lastBinding;
+
+  /** Its reads of boxes and of fields, until it is submitted. */
+  private @Nullable List<Binding<MemorySegment>> boxes;
 
   /** Whether it may take the {@link ShortPath}. */
   boolean plain = true;
@@ -72,6 +77,15 @@ public abstract sealed class Description implements Task permits TaskNode {
     lastBinding = binding;
     plain &= binding.isPlain();
     return binding;
+  }
+
+  /** Notes a read of a box or of some fields, which may cover a parcel that the task writes. */
+  Binding<MemorySegment> noteBox(Binding<MemorySegment> box) {
+    if (boxes == null) {
+      boxes = new ArrayList<>(2);
+    }
+    boxes.add(box);
+    return box;
   }
 
   /** Adds a read of a parcel that leaves it unopened. */
@@ -212,6 +226,10 @@ public abstract sealed class Description implements Task permits TaskNode {
 
   private Task submit() {
     author = null;
+    if (boxes != null) {
+      Halos.arrange(node(), boxes);
+      boxes = null;
+    }
     if (isKeyed()) {
       // Its space links it when the definition has returned, so one that throws leaves no task.
       submitted = true;

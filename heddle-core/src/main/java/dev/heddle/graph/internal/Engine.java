@@ -59,6 +59,7 @@ public final class Engine {
 
   final Watchdog watchdog;
   final Census census;
+  final WrappedUses wrapped = new WrappedUses();
   final BlockingLanes blockingLanes;
 
   /** Null unless the runtime is in checking mode. */
@@ -186,10 +187,6 @@ public final class Engine {
   }
 
   synchronized void closed(OpenGraph graph) {
-
-    if (checking != null) {
-      checking.wrapped.forget(graph);
-    }
     if (open.remove(graph)) {
       tasksOfClosedGraphs += graph.activity.tasksRun();
     }

@@ -22,6 +22,9 @@ abstract class Input<T> extends Binding<T> {
   /** Whether the version counts this reader among its holds. */
   boolean counted;
 
+  /** Whether its own task writes the next version; see {@link Halos}. */
+  boolean rewritten;
+
   Input(TaskNode task, Slot<T> slot) {
     super(task);
     this.source = slot;
@@ -35,6 +38,7 @@ abstract class Input<T> extends Binding<T> {
           : new OfOnce<>(task, slot, task.graph.parcels.cellOf(slot));
     }
     Chain<T> chain = task.graph.parcels.chainOf(slot);
+    chain.holdMemory(task.name, false);
     Exchange exchange = task.graph.exchange;
     if (task.space == null) {
       return exchange == null ? new InOrder<>(task, chain) : new RoutedRead<>(task, chain);
@@ -56,7 +60,7 @@ abstract class Input<T> extends Binding<T> {
 
   @Override
   @Nullable Failure resolve() {
-    return version.failureIn(task.graph);
+    return orIfFreed(version.failureIn(task.graph));
   }
 
   @Override
@@ -132,14 +136,16 @@ abstract class Input<T> extends Binding<T> {
 
     @Override
     void check() {
-      chain.noteUse(task, false);
+      if (!rewritten) {
+        chain.noteUse(task, false);
+      }
     }
 
     @Override
     int link(Runner runner) {
       chain.closeGroup();
       version = chain.current;
-      count = chain.addReader(task.graph.submitter.witness);
+      count = rewritten ? null : chain.addReader(task.graph.submitter.witness);
       counted = count != null;
       return version.await(task);
     }
@@ -226,7 +232,8 @@ abstract class Input<T> extends Binding<T> {
           source = snapshot.copy;
         }
       }
-      return pin != null || version.failure != null ? version.failure : snapshot.copyFailure;
+      return orIfFreed(
+          pin != null || version.failure != null ? version.failure : snapshot.copyFailure);
     }
 
     @Override

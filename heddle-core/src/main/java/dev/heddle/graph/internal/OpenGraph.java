@@ -47,7 +47,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   final Activity activity = new Activity();
   final Failures failures;
-  final Parcels parcels = new Parcels(this);
+  final Parcels parcels;
   final Outside outside = new Outside(this, activity);
   final Collectives collectives = new Collectives(this);
   final Waits waits;
@@ -118,6 +118,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
     this.engine = engine;
     this.number = engine.nextGraphNumber();
     this.failures = new Failures(cluster == null ? Places.ANY : cluster.rank, this::hasEnded);
+    this.parcels = new Parcels(this);
     this.waits = new Waits(this, activity);
     this.shuffle = engine.checking == null ? null : new Shuffle(this, activity, engine.checking);
     this.submitter = new Submitter(this, engine.window);
@@ -233,7 +234,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   @Override
   public void free(Parcel<?> parcel) {
-    submitting(() -> transfers.free(parcel));
+    submitting(() -> parcels.frees.free(parcel));
   }
 
   @Override
@@ -281,8 +282,8 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
       exchange.router.awaitBegins();
     }
     waits.awaitAll();
-    parcels.spacesFinished();
     transfers.handBackWrapped(failures);
+    parcels.awaited();
     settled = true;
     if (exchange != null) {
       finishedForGood = owner == null;

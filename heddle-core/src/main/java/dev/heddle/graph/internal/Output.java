@@ -25,7 +25,7 @@ abstract class Output<T> extends Binding<T> {
   }
 
   @Override
-  Start start() {
+  final Start start() {
     return start;
   }
 
@@ -125,7 +125,7 @@ abstract class Output<T> extends Binding<T> {
 
     @Override
     @Nullable Failure resolve() {
-      return keepsContents() ? before.failureIn(task.graph) : null;
+      return keepsContents() ? orIfFreed(before.failureIn(task.graph)) : null;
     }
 
     @Override
@@ -171,7 +171,7 @@ abstract class Output<T> extends Binding<T> {
 
     /** Discards the contents unless they are to be kept. */
     @Override
-    final void commit(Runner runner) {
+    void commit(Runner runner) {
       if (!keepsContents()) {
         target.discard(runner.workerId);
       }

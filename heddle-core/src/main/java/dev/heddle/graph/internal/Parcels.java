@@ -4,6 +4,7 @@ import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
 import dev.heddle.data.internal.Store;
+import dev.heddle.data.internal.Tombstone;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
@@ -17,8 +18,8 @@ import java.util.function.Supplier;
 
 /**
  * One graph's ordering state for every parcel that it uses. The state of its own parcels hangs on
- * them; that of shared ones is kept here, with a claim that lasts until the graph closes. Any
- * thread may look state up; everything else belongs to the submitter.
+ * them; that of shared ones is kept here, with a claim that lasts until the graph frees the parcel
+ * or closes. Any thread may look state up; everything else belongs to the submitter.
  */
 final class Parcels {
   final OpenGraph graph;
@@ -33,6 +34,11 @@ final class Parcels {
   final Set<Reduction<?>> reductions = ConcurrentHashMap.newKeySet();
 
   final Streak streak = new Streak();
+  final Frees frees;
+  final WrappedUses.OfGraph wrapped;
+
+  /** Stands for the graph where that must not be kept alive. */
+  final Object identity = new Object();
 
   private final Set<Group> openGroups = new LinkedHashSet<>();
   private final Queue<Chain<?>> snapshotted = new ConcurrentLinkedQueue<>();
@@ -41,6 +47,8 @@ final class Parcels {
 
   Parcels(OpenGraph graph) {
     this.graph = graph;
+    this.frees = new Frees(graph, this);
+    this.wrapped = graph.engine.wrapped.new OfGraph();
   }
 
   @SuppressWarnings("unchecked") // a slot's chain has the slot's type
@@ -56,10 +64,13 @@ final class Parcels {
     return (Chain<T>) (chain != null ? chain : borrowed.computeIfAbsent(slot, this::borrow));
   }
 
-  <T> Chain<T> chainToWrite(Slot<T> slot) {
+  <T> Chain<T> chainToWrite(Slot<T> slot, String taskName) {
     Chain<T> chain = chainOf(slot);
     if (!chain.claimedForWriting) {
       slot.checkWritable();
+    }
+    chain.holdMemory(taskName, true);
+    if (!chain.claimedForWriting) {
       if (slot.scope() != graph) {
         slot.scope().claimToWrite(slot);
       }
@@ -112,7 +123,14 @@ final class Parcels {
     }
   }
 
-  /** Lets go of a shared parcel that has been freed and that nobody can name any more. */
+  /** Ends the claim on a freed parcel, if it is shared. A later use claims it anew. */
+  void endClaim(Chain<?> freed) {
+    if (borrowed.remove(freed.slot, freed)) {
+      freed.slot.scope().endClaim(freed.slot, null);
+    }
+  }
+
+  /** Lets go of a shared parcel whose claim has ended already. */
   void dropClaim(Slot<?> slot) {
     borrowed.remove(slot);
   }
@@ -142,8 +160,15 @@ final class Parcels {
     snapshotted.add(chain);
   }
 
+  /** Lets go of what only unfinished tasks needed, after a wait for everything. */
+  void awaited() {
+    spacesFinished();
+    frees.awaited();
+    wrapped.endRound();
+  }
+
   /** Frees what was saved for task spaces, now that no task of one exists. */
-  void spacesFinished() {
+  private void spacesFinished() {
     spacesActive = false;
     for (Chain<?> chain = snapshotted.poll(); chain != null; chain = snapshotted.poll()) {
       chain.dropSnapshots();
@@ -187,11 +212,12 @@ final class Parcels {
       Chain<?> chain = chains.next();
       Failure left = chain.isSettled() ? chain.current.failure : unfinished.get();
       if (chain.freed && chain.group == null) {
-        graph.memory().whileOpen(() -> chain.slot.discard(Places.ANY));
+        graph.memory().whileOpen(() -> chain.slot.free(Tombstone.PLAIN, Places.ANY));
       }
       chain.slot.scope().endClaim(chain.slot, left);
       chains.remove();
     }
+    wrapped.close();
     lenders.keySet().forEach(Store::giveBack);
     lenders.clear();
   }

@@ -1,6 +1,5 @@
 package dev.heddle.graph.internal;
 
-import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Start;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -62,6 +61,11 @@ final class RankReduction<T> implements Group {
     task.add(
         new Output.InOrder<>(task, parcel, Start.CONTENTS) {
           @Override
+          boolean refusesFreed() {
+            return false;
+          }
+
+          @Override
           void open() {
             Reduction.mergeInto(this, Objects.requireNonNull(later.value), merge);
           }
@@ -80,14 +84,9 @@ final class RankReduction<T> implements Group {
       super(
           task,
           task.graph.parcels.chainOf(total.slot.twinIn(task.graph)),
-          total.slot instanceof NativeSlot ? Start.CONTENTS : Start.ANYTHING);
+          ValueMerge.startOfShare(merge));
       this.total = total;
       this.merge = merge;
-    }
-
-    @Override
-    Start start() {
-      return ValueMerge.startOfShare(merge);
     }
 
     @Override
@@ -98,7 +97,7 @@ final class RankReduction<T> implements Group {
     @Override
     void open() {
       super.open();
-      if (start() == Start.IDENTITY) {
+      if (start == Start.IDENTITY) {
         fillIdentity((MemorySegment) Objects.requireNonNull(value));
       }
     }

@@ -148,11 +148,14 @@ final class Reduction<T> implements Group {
     return apply(chain.slot, merge, left, right);
   }
 
-  /** Opens an output and merges a later value into it; a blank one just takes that value. */
+  /**
+   * Opens an output and merges a later value into it; a blank one just takes that value, or adds it
+   * to zeros, so that a sum of nothing is 0.0 and not -0.0.
+   */
   static <T> void mergeInto(Output<T> output, T later, BinaryOperator<T> merge) {
-    boolean blank = output.target.isBlank() && !ValueMerge.isSum(merge);
-    output.open(blank ? Start.ANYTHING : Start.CONTENTS);
-    if (!blank) {
+    boolean takesValue = output.target.isBlank() && !ValueMerge.isSum(merge);
+    output.open(takesValue ? Start.ANYTHING : Start.CONTENTS);
+    if (!takesValue) {
       output.value = apply(output.target, merge, Objects.requireNonNull(output.value), later);
     } else if (output.value instanceof MemorySegment contents) {
       contents.copyFrom((MemorySegment) later);
@@ -204,6 +207,11 @@ final class Reduction<T> implements Group {
   private final class Total extends Output.InOrder<T> {
     Total(TaskNode task) {
       super(task, Reduction.this.chain, Start.CONTENTS);
+    }
+
+    @Override
+    boolean refusesFreed() {
+      return false;
     }
 
     @Override

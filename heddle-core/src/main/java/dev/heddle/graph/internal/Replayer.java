@@ -28,6 +28,7 @@ public final class Replayer implements Recording {
   private Replayer(RecordedGraph graph, Schedule schedule) {
     this.graph = graph;
     this.schedule = schedule;
+    graph.parcels.wrapped.endRound();
     this.boundaries = graph.boundaries.values().toArray(Boundary<?>[]::new);
   }
 
@@ -134,8 +135,8 @@ public final class Replayer implements Recording {
 
   private void endCall() {
     graph.replayerCalls = false;
-    if (graph.engine.checking != null && !graph.hasEnded()) {
-      graph.engine.checking.wrapped.forget(graph);
+    if (!graph.hasEnded()) {
+      graph.parcels.wrapped.endRound();
     }
   }
 

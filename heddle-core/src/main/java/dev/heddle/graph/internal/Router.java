@@ -94,7 +94,7 @@ final class Router {
     task.sequence = graph.submitter.nextSequence();
     for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
       Chain<?> chain = chainOf(binding);
-      if (chain != null) {
+      if (chain != null && !(binding instanceof Input<?> part && part.rewritten)) {
         chain.noteUse(task, binding.writes());
       }
     }
@@ -322,24 +322,29 @@ final class Router {
     graph.submitter.runner.runErrandsAttached();
   }
 
-  /** Does the ranks' part of freeing a parcel, and says whether nothing can refer to it again. */
+  /** Does the ranks' part of freeing a parcel, and says whether no task space can see it. */
   boolean free(Chain<?> chain) {
     closeReduction(chain);
     call("free", chain);
     Whereabouts<?> where = chain.whereabouts();
     int epoch = graph.parcels.epoch;
-    boolean hidden = (epoch == 0 || where.blankUntil >= epoch) && !chain.slot.isPinned();
+    boolean hidden = epoch == 0 || where.blankUntil >= epoch;
     move(chain, Whereabouts.EVERY_RANK);
     where.blank = true;
-    if (hidden && chain.slot.space() != null) {
-      if (where.id != null) {
-        exchange.fetches.held.remove(where.id);
-      }
-      if (unconfirmed.remove(chain)) {
-        confirm(chain);
-      }
-    }
     return hidden;
+  }
+
+  /** Forgets where a freed parcel has been, which no task can ask any more. */
+  void forget(Chain<?> chain) {
+    Whereabouts<?> where = chain.whereabouts();
+    if (where.id != null) {
+      exchange.fetches.held.remove(where.id);
+    }
+    where.reset();
+    signatures.forget(chain.slot);
+    if (unconfirmed.remove(chain)) {
+      confirm(chain);
+    }
   }
 
   void dropReplicas(Chain<?> chain) {

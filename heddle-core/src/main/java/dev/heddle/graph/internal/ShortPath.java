@@ -27,7 +27,9 @@ final class ShortPath {
           return false;
         }
       } else if (binding instanceof Output<?> output && !output.target.isAtHand()) {
-        if (output.target instanceof DenseSlot dense && !dense.hasBeenOnDevice()) {
+        if (output.keepsContents() && output.target.isFreed()) {
+          return false;
+        } else if (output.target instanceof DenseSlot dense && !dense.hasBeenOnDevice()) {
           needsMemory = true;
         } else if (!(output.target instanceof ObjectSlot<?>)) {
           return false;

@@ -5,10 +5,10 @@ import static dev.heddle.graph.internal.Program.mix;
 import dev.heddle.data.internal.Slot;
 import dev.heddle.data.internal.SlotSpace;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
+import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,7 +25,7 @@ final class Signatures {
   final Bodies bodies;
 
   /** The hash of each shared space, and of each shared parcel that stands alone. */
-  private final IdentityHashMap<Object, Long> sharedFamilies = new IdentityHashMap<>(4);
+  private final Map<Object, Long> sharedFamilies = new WeakHashMap<>(4);
 
   /** The same hashes, by name and serial number. */
   private final Map<String, NavigableMap<Long, Long>> namesakes = new HashMap<>();
@@ -44,6 +44,17 @@ final class Signatures {
       where.signature = id == null ? hash : mix(mix(hash, id.graph()), id.number());
     }
     return where.signature;
+  }
+
+  /** Forgets a freed parcel that stands alone, at the same call on every rank. */
+  void forget(Slot<?> slot) {
+    NavigableMap<Long, Long> used = namesakes.get(slot.familyName());
+    if (sharedFamilies.remove(slot) != null && used != null) {
+      used.remove(slot.familySerial());
+      if (used.isEmpty()) {
+        namesakes.remove(slot.familyName());
+      }
+    }
   }
 
   private long compute(Slot<?> slot) {

@@ -5,6 +5,7 @@ import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
 import dev.heddle.data.internal.Start;
+import dev.heddle.data.internal.Tombstone;
 import java.lang.foreign.MemorySegment;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -38,9 +39,12 @@ final class Snapshot<T> {
     this.copy = original.twinIn(original.scope());
   }
 
-  /** Returns the view of a parcel that had never been written. */
-  static <T> Snapshot<T> blank(Slot<T> slot) {
+  /** Returns the view of a parcel that had been freed, or else never been written. */
+  static <T> Snapshot<T> blank(Slot<T> slot, boolean freed) {
     Snapshot<T> snapshot = new Snapshot<>(slot, Version.SUCCEEDED);
+    if (freed) {
+      snapshot.copy.free(Tombstone.PLAIN, Places.ANY);
+    }
     var _ = snapshot.pins.bar();
     return snapshot;
   }
@@ -115,7 +119,9 @@ final class Snapshot<T> {
       if (cannotCopy) {
         return;
       }
-      if (!original.isBlank()) {
+      if (original.isFreed()) {
+        copy.free(Tombstone.PLAIN, Places.ANY);
+      } else if (!original.isBlank()) {
         T contents = copy.openWrite(buffer, Start.ANYTHING);
         buffer = null;
         copy.commit(contents instanceof MemorySegment into ? fill(into) : original.openRead(null));

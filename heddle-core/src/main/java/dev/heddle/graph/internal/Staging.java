@@ -13,7 +13,6 @@ import dev.heddle.data.internal.Slot;
 import dev.heddle.data.internal.Start;
 import dev.heddle.device.internal.DeviceBuffer;
 import dev.heddle.queue.AsyncValue;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -120,9 +119,10 @@ final class Staging {
   /** Packs a box or some fields into a region, moving only those bytes. */
   static AsyncValue<?> gather(DeviceData data, Temporary.Gather gather, Region target, int device) {
     List<AsyncValue<?>> copies = new ArrayList<>();
-    for (Input<MemorySegment> part : gather.parts) {
-      if (!part.source.isBlank()) {
-        copies.add(data.gather(NativeSlot.of(part.source), gather.layout(), target, device));
+    for (int i = 0; i < gather.parts.size(); i++) {
+      if (!gather.isBlank(i)) {
+        NativeSlot part = NativeSlot.of(gather.parts.get(i).source);
+        copies.add(data.gather(part, gather.layout(), target, device));
       }
     }
     return all(copies);

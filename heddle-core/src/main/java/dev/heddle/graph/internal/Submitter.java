@@ -90,9 +90,13 @@ final class Submitter {
     }
   }
 
+  boolean isDescribing() {
+    return describing != null || !describedEarlier.isEmpty();
+  }
+
   /** Throws if tasks were started and never submitted, and then forgets them. */
   void checkAllSubmitted() {
-    if (describing == null && describedEarlier.isEmpty()) {
+    if (!isDescribing()) {
       return;
     }
     List<String> names = new ArrayList<>(describedEarlier.stream().map(String::valueOf).toList());

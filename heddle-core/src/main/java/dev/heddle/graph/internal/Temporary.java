@@ -63,12 +63,16 @@ class Temporary extends Binding<MemorySegment> {
     final List<Input<MemorySegment>> parts;
     private boolean packedElsewhere;
 
+    /** By part, as the task found it: its own output may give one memory before it is packed. */
+    private final boolean[] blank;
+
     /** By part, kept from one replay to the next. */
     private final @Nullable CopyPlan[] plans;
 
     Gather(TaskNode task, Layout layout, List<Input<MemorySegment>> parts) {
       super(task, layout);
       this.parts = parts;
+      this.blank = new boolean[parts.size()];
       this.plans = new CopyPlan[parts.size()];
     }
 
@@ -77,9 +81,27 @@ class Temporary extends Binding<MemorySegment> {
       return Start.CONTENTS;
     }
 
+    @Override
+    @Nullable Failure resolve() {
+      for (int i = 0; i < blank.length; i++) {
+        Input<MemorySegment> part = parts.get(i);
+        if (part.resolve() == null) {
+          blank[i] = part.source.isBlank();
+          if (part.source.isFreed()) {
+            return readOfFreed(part.source);
+          }
+        }
+      }
+      return null;
+    }
+
+    boolean isBlank(int part) {
+      return blank[part];
+    }
+
     boolean hasBlankPart() {
-      for (int i = 0; i < parts.size(); i++) {
-        if (parts.get(i).source.isBlank()) {
+      for (boolean one : blank) {
+        if (one) {
           return true;
         }
       }
@@ -115,7 +137,7 @@ class Temporary extends Binding<MemorySegment> {
         MemorySegment target = packElsewhere();
         for (int i = 0; i < plans.length; i++) {
           NativeSlot source = NativeSlot.of(parts.get(i).source);
-          if (!source.isBlank()) {
+          if (!blank[i]) {
             source.copyTo(planOf(i, source), target);
           }
         }

@@ -13,7 +13,6 @@ import dev.heddle.data.internal.Failure;
 import dev.heddle.data.internal.NativeSlot;
 import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
-import dev.heddle.data.internal.Start;
 import dev.heddle.graph.Access;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.Use;
@@ -24,7 +23,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -174,30 +172,6 @@ final class Transfers {
     }
   }
 
-  <T> void free(Parcel<T> parcel) {
-    Slot<T> slot = Slot.of(parcel);
-    if (slot.isOnce() || slot.isWrapped()) {
-      String reason = slot.isOnce() ? "its last reader frees it" : "its memory is the caller's";
-      throw new IllegalArgumentException("Cannot free " + slot + ": " + reason);
-    }
-    Chain<T> chain = graph.parcels.chainToWrite(slot);
-    graph.submitter.takeRoom();
-    // Taking the parcel out of its space lets its heap state go too.
-    Exchange exchange = graph.exchange;
-    boolean hidden = exchange == null ? chain.isHiddenFromSpaces() : exchange.router.free(chain);
-    boolean forgotten = hidden && !slot.isPinned() && slot.forget();
-    TaskNode task = TaskNode.chore(graph, "free", slot);
-    task.add(new Output.Barrier<>(task, chain, Start.ANYTHING));
-    if (forgotten && slot.scope().isShared()) {
-      task.then = () -> graph.parcels.dropClaim(slot);
-    }
-    task.submitChore();
-    chain.freed = true;
-    if (exchange != null) {
-      exchange.router.callEnds();
-    }
-  }
-
   void dropReplicas(Parcel<?> parcel) {
     Slot<?> slot = Slot.of(parcel);
     if (graph.exchange != null && !slot.isOnce()) {
@@ -214,15 +188,24 @@ final class Transfers {
     if (graph.exchange != null) {
       graph.exchange.program.addToNext(graph.exchange.cluster.fingerprintOf(transfer));
     }
+    Use<MemorySegment> change = changeBy(transfer, to);
     if (graph.exchange != null && crossesInPart(Slot.of(from), Slot.of(to), plan)) {
-      return copyPacked(NativeSlot.of(Slot.of(from)), to, Packing.of(plan));
+      return copyPacked(NativeSlot.of(Slot.of(from)), to, change, Packing.of(plan));
     }
     if (plan.byteCount() > LARGE_COPY_BYTES) {
       TaskNode task = describeCopy(to, plan.byteCount());
       task.extras().waitsForWorkers = true;
-      return copy(task.blocking(), from, to, (source, target) -> spread(plan, source, target));
+      return task.blocking()
+          .run(Use.read(from), change, (source, target) -> spread(plan, source, target));
     }
-    return copy(describeCopy(to, plan.byteCount()), from, to, plan::run);
+    return describeCopy(to, plan.byteCount()).run(Use.read(from), change, plan::run);
+  }
+
+  private static Use<MemorySegment> changeBy(Transfer transfer, Parcel<MemorySegment> to) {
+    if (to instanceof NativeSlot && transfer.replaces(to.layout().byteSize())) {
+      return Use.overwrite(to);
+    }
+    return Slot.of(to).isOnce() ? Use.write(to) : Use.update(to);
   }
 
   /** Returns whether a copy goes to another rank, and leaves out enough to be worth packing. */
@@ -239,13 +222,14 @@ final class Transfers {
   }
 
   /** Packs the plan's bytes where they are, so that they alone cross, in one message. */
-  private Task copyPacked(NativeSlot from, Parcel<MemorySegment> to, Packing packing) {
+  private Task copyPacked(
+      NativeSlot from, Parcel<MemorySegment> to, Use<MemorySegment> change, Packing packing) {
     Slot<MemorySegment> packed = from.twinIn(graph, Layout.bytes(packing.bytes()));
     TaskNode pack = TaskNode.chore(graph, "pack", from);
     pack.extras().rank = graph.parcels.chainOf(from).whereabouts().holder();
     pack.run(Use.read(from), Use.overwrite(packed), packing::pack);
     try {
-      return copy(describeCopy(to, packing.bytes()), packed, to, packing::unpack);
+      return describeCopy(to, packing.bytes()).run(Use.read(packed), change, packing::unpack);
     } finally {
       graph.exchange().router.discard(graph.parcels.chainOf(packed));
     }
@@ -255,15 +239,6 @@ final class Transfers {
     TaskNode task = (TaskNode) graph.task("copy", to);
     task.noteCopy(bytes);
     return task;
-  }
-
-  private static Task copy(
-      Task task,
-      Parcel<MemorySegment> from,
-      Parcel<MemorySegment> to,
-      BiConsumer<MemorySegment, MemorySegment> copier) {
-    return task.run(
-        Use.read(from), Slot.of(to).isOnce() ? Use.write(to) : Use.update(to), copier::accept);
   }
 
   private void spread(CopyPlan plan, MemorySegment source, MemorySegment target) {

@@ -127,6 +127,15 @@ final class Whereabouts<T> {
     digest = null;
   }
 
+  /** Makes a freed parcel's whereabouts those of one that no rank has ever held. */
+  void reset() {
+    stay = new Stay(0, EVERY_RANK, null);
+    id = null;
+    listed = false;
+    signature = 0;
+    blankUntil = Integer.MAX_VALUE;
+  }
+
   boolean hasReplicaOn(int rank) {
     return readers.contains(rank);
   }
