@@ -58,7 +58,7 @@ public sealed interface Use<T> permits Declaration {
    * Like {@link #write}, for a body that sets every value before it reads it, which saves clearing
    * the segment. A body that trims its output need only fill the part that it keeps. Checking mode
    * fails a task that leaves a value unwritten. Otherwise that is unchecked, and the value is left
-   * over from earlier data of the parcel's scope or of the task's graph.
+   * over from the parcel's old contents or the graph's other data, never from another graph's.
    */
   static Use<MemorySegment> overwrite(Parcel<MemorySegment> parcel) {
     return Declaration.write(Objects.requireNonNull(parcel, "parcel"), Start.ANYTHING);

@@ -117,6 +117,22 @@ class StartingContentsTest {
   }
 
   @Test
+  void anOverwriteThatLeavesBytesOutNeverShowsAnotherGraphs() {
+    try (Heddle heddle = Heddle.builder().device("none").threads(1).checking(false).start()) {
+      for (int i = 0; i < 20; i++) {
+        try (Graph graph = heddle.graph()) {
+          for (var parcel : List.of(graph.parcel("own", SQUARE), heddle.parcel("shared", SQUARE))) {
+            graph.task("peek").run(overwrite(parcel), StartingContentsTest::checkZerosAndSoil);
+            graph.await();
+            graph.free(parcel);
+          }
+          graph.await();
+        }
+      }
+    }
+  }
+
+  @Test
   void clearingAViewLeavesTheBytesBetweenItsPoints() {
     MemorySegment mine = Arena.ofAuto().allocateFrom(JAVA_LONG, 1, 2, 3, 4);
     try (var f = new Fixture()) {

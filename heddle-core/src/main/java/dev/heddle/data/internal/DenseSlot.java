@@ -130,7 +130,9 @@ public final class DenseSlot extends NativeSlot {
       buffer = fresh;
       capacity = whole;
       boolean dirty = !Objects.requireNonNull(fresh).isPristine();
-      return start != Start.ANYTHING && dirty ? whole.fill((byte) 0) : whole;
+      // A shared scope's buffer may have been that of a parcel which another graph has freed.
+      boolean clears = start != Start.ANYTHING || scope().isShared();
+      return clears && dirty ? whole.fill((byte) 0) : whole;
     }
     if (start == Start.ZEROS) {
       clear(whole);
