@@ -192,8 +192,9 @@ class OverlappingWrapsTest {
   void manyColumnsAndManyWrapsOfOneInputCostNoMoreEach() {
     int columns = 50_000;
     Layout matrix = Layout.longs(4, columns);
-    MemorySegment mine = matrix.allocate(Arena.ofAuto());
-    MemorySegment input = Arena.ofAuto().allocateFrom(JAVA_LONG, 7);
+    MemorySegment mine = Arena.ofAuto().allocate(matrix.byteSize() + 8, 8);
+    MemorySegment input = mine.asSlice(matrix.byteSize());
+    store(input, 7);
     List<Parcel<MemorySegment>> alive = new ArrayList<>();
     try (var f = new Fixture()) {
       for (int i = 0; i < columns; i++) {

@@ -23,7 +23,11 @@ public final class ExtentIndex<V> {
   /** The extents of one period in one cell. */
   private static final class Row<V> {
     final NavigableMap<Long, Set<Entry<V>>> byPhase = new TreeMap<>();
+
+    // Bounds on all that it has held.
     long widest;
+    long start = Long.MAX_VALUE;
+    long end = Long.MIN_VALUE;
   }
 
   /** By level, cell and period. */
@@ -41,6 +45,8 @@ public final class ExtentIndex<V> {
             .computeIfAbsent(extent.start() >> level, _ -> new HashMap<>(2))
             .computeIfAbsent(extent.period(), _ -> new Row<>());
     row.widest = Math.max(row.widest, extent.width());
+    row.start = Math.min(row.start, extent.start());
+    row.end = Math.max(row.end, extent.end());
     row.byPhase
         .computeIfAbsent(extent.phase(), _ -> new HashSet<>(2))
         .add(new Entry<>(extent, value));
@@ -80,14 +86,18 @@ public final class ExtentIndex<V> {
   }
 
   private void findInRow(Extent extent, long period, Row<V> row, Set<V> found) {
-    if (period == 0 || period != extent.period()) {
+    if (row.end <= extent.start() || extent.end() <= row.start) {
+      return;
+    }
+    long width = period == extent.period() ? extent.width() : extent.end() - extent.start();
+    if (width >= period) {
       collect(extent, row.byPhase.values(), found);
       return;
     }
     // An extent's bytes may run past the end of a period into the next.
     for (int turn = -1; turn <= 1; turn++) {
-      long phase = extent.phase() + turn * period;
-      var near = row.byPhase.subMap(phase - row.widest, false, phase + extent.width(), false);
+      long phase = Math.floorMod(extent.start(), period) + turn * period;
+      var near = row.byPhase.subMap(phase - row.widest, false, phase + width, false);
       collect(extent, near.values(), found);
     }
   }
