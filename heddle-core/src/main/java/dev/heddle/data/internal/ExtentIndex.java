@@ -5,7 +5,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 
@@ -52,13 +51,16 @@ public final class ExtentIndex<V> {
         .add(new Entry<>(extent, value));
   }
 
-  /** Removes what {@link #add} added, and whatever that leaves empty. */
+  /** Removes what {@link #add} added, if a full heap let it, and whatever that leaves empty. */
   public void remove(Extent extent, V value) {
     int level = levelOf(extent);
-    var cells = Objects.requireNonNull(levels.get(level));
-    var rows = Objects.requireNonNull(cells.get(extent.start() >> level));
-    Row<V> row = Objects.requireNonNull(rows.get(extent.period()));
-    Set<Entry<V>> entries = Objects.requireNonNull(row.byPhase.get(extent.phase()));
+    var cells = levels.get(level);
+    var rows = cells == null ? null : cells.get(extent.start() >> level);
+    Row<V> row = rows == null ? null : rows.get(extent.period());
+    Set<Entry<V>> entries = row == null ? null : row.byPhase.get(extent.phase());
+    if (cells == null || rows == null || row == null || entries == null) {
+      return;
+    }
     entries.remove(new Entry<>(extent, value));
     if (entries.isEmpty()) {
       row.byPhase.remove(extent.phase());

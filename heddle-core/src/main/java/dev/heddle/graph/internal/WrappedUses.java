@@ -120,9 +120,9 @@ final class WrappedUses {
         }
       }
       near.forEach(other -> displace(taskName, parcel, other));
+      owner.listed.add(this);
       extents = own;
       own.forEach(extent -> index().add(extent, this));
-      owner.listed.add(this);
       owner.kept.add(parcel);
       if (owner.kept.size() > KEPT_PARCELS) {
         owner.kept.remove();
