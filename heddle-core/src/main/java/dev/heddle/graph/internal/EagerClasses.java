@@ -15,6 +15,7 @@ final class EagerClasses {
           "data.internal.Slot",
           "data.internal.SlotTable",
           "data.internal.Start",
+          "data.internal.Tombstone",
           "graph.Priority",
           "graph.internal.Admission",
           "graph.internal.Backlogs",
