@@ -27,6 +27,7 @@ final class EagerClasses {
           "graph.internal.MemoryArbiter$Answer",
           "graph.internal.OnceCell",
           "graph.internal.OpenGraph",
+          "graph.internal.RecentKeys",
           "graph.internal.Reduction",
           "graph.internal.TaskNode",
           "graph.internal.TaskNode$Lane",
