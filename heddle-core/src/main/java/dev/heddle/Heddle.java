@@ -187,7 +187,10 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
    * @throws ClusterException if the ranks have lost each other, or this one missed a collective;
    *     this runtime is closed all the same
    * @throws java.io.UncheckedIOException if, likewise, the trace or report could not be written
-   * @throws IllegalStateException if called from one of this runtime's tasks
+   * @throws dev.heddle.graph.TaskFailedException if, likewise, an open graph had a failure that no
+   *     wait has thrown
+   * @throws IllegalStateException if, likewise, an open graph had unfinished tasks and was not
+   *     cancelled; or, closing nothing, if called from one of this runtime's tasks
    */
   @Override
   void close();
@@ -237,8 +240,8 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
     }
 
     /**
-     * Says whether the thread that calls {@link #start} acts as a worker while it waits for a graph
-     * without a deadline, as it does by default.
+     * Says whether the thread that calls {@link #start} runs a graph's tasks while it waits for
+     * that graph without a deadline, as it does by default.
      */
     public Builder donate(boolean enabled) {
       options.put("donate", String.valueOf(enabled));

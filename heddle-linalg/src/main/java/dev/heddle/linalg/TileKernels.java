@@ -9,8 +9,8 @@ import java.lang.foreign.MemorySegment;
  * threads may call them at once, and each call runs on its caller alone.
  *
  * <p>A tile is a native segment of doubles, column after column without gaps. The output comes
- * last, and must not overlap an input. A segment that is too small, on the heap, or read-only where
- * it is written gets an {@link IllegalArgumentException}.
+ * last. A tile that is too small or on the heap, and an output that is read-only or overlaps an
+ * input, get an {@link IllegalArgumentException}.
  */
 public final class TileKernels {
   private final Kernels kernels;
@@ -53,18 +53,42 @@ public final class TileKernels {
 
   /** B ← B L⁻ᵀ, where B is m × n and L is the lower triangle of an n × n tile. */
   public void trsm(int m, int n, MemorySegment l, MemorySegment b) {
+    checkApart("B", b, (long) m * n, "L", l, (long) n * n);
     kernels.solve(output("B", b, m, n), input("L", l, n, n));
   }
 
   /** C ← C − A Aᵀ on the lower triangle of C (n × n), where A is n × k. */
   public void syrk(int n, int k, MemorySegment a, MemorySegment c) {
     View operand = input("A", a, n, k);
+    checkApart("C", c, (long) n * n, "A", a, (long) n * k);
     kernels.update(output("C", c, n, n), operand, operand, true);
   }
 
   /** C ← C − A Bᵀ, where C is m × n, A is m × k and B is n × k. */
   public void gemm(int m, int n, int k, MemorySegment a, MemorySegment b, MemorySegment c) {
+    checkApart("C", c, (long) m * n, "A", a, (long) m * k);
+    checkApart("C", c, (long) m * n, "B", b, (long) n * k);
     kernels.update(output("C", c, m, n), input("A", a, m, k), input("B", b, n, k), false);
+  }
+
+  /** Compares only the doubles that are used, so tiles may be tails of one segment. */
+  private static void checkApart(
+      String outputName,
+      MemorySegment output,
+      long written,
+      String inputName,
+      MemorySegment input,
+      long read) {
+    long start = Math.max(output.address(), input.address());
+    long end = Math.min(endOf(output, written), endOf(input, read));
+    if (output.isNative() && input.isNative() && start < end) {
+      throw new IllegalArgumentException(
+          "tile %s is written, but overlaps tile %s".formatted(outputName, inputName));
+    }
+  }
+
+  private static long endOf(MemorySegment tile, long doubles) {
+    return tile.address() + Math.min(doubles, tile.byteSize() / Double.BYTES) * Double.BYTES;
   }
 
   private static View output(String name, MemorySegment tile, int rows, int columns) {

@@ -54,4 +54,21 @@ class TileKernelsTest {
         .isThrownBy(() -> kernels.potrf(1, MemorySegment.ofArray(new double[] {1})))
         .withMessageContaining("heap");
   }
+
+  @Test
+  void anOutputMayFollowAnInputButNotOverlapIt() {
+    TileKernels kernels = TileKernels.of(Blas.AUTO);
+    MemorySegment both = tile(3, 10);
+    kernels.syrk(1, 1, both, both.asSlice(Double.BYTES));
+    assertThat(both.toArray(JAVA_DOUBLE)).containsExactly(3, 1);
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> kernels.gemm(1, 1, 2, tile(1, 1), both, both.asSlice(Double.BYTES)))
+        .withMessage("tile C is written, but overlaps tile B");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> kernels.trsm(1, 1, both, both))
+        .withMessageContaining("overlaps");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> kernels.syrk(1, 1, both, both))
+        .withMessageContaining("overlaps");
+  }
 }
