@@ -25,6 +25,7 @@ import dev.heddle.machine.Settings;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -49,11 +50,16 @@ class DeviceStartTest {
       KERNEL void copy(GLOBAL const int* from, GLOBAL int* to, int n) {
         for (int i = THREAD_X; i < n; i += THREADS_X) to[i] = from[i];
       }
+      KERNEL void spread(GLOBAL const int* halo, GLOBAL int* tile, int n) {
+        tile[THREAD_X] += 1;
+        for (int i = 0; i < n; i++) tile[THREAD_X] += halo[i];
+      }
       KERNEL void least(GLOBAL int* share, int value) { ATOMIC_MIN(share, value); }
       """;
   private static final Kernel ADD = Kernel.of("add", SOURCE);
   private static final Kernel PASS = Kernel.of("pass", SOURCE);
   private static final Kernel COPY = Kernel.of("copy", SOURCE);
+  private static final Kernel SPREAD = Kernel.of("spread", SOURCE);
   private static final Kernel LEAST = Kernel.of("least", SOURCE);
 
   private enum Form {
@@ -263,6 +269,45 @@ class DeviceStartTest {
               graph.task("look").kernel(COPY, GRID, in, write(seen), 32).run();
               assertThat(graph.get(seen).toArray(JAVA_BYTE)).containsOnly(0);
             }
+          }
+        });
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "OPENCL, false, false",
+    "OPENCL, true, false",
+    "OPENCL, false, true",
+    "CUDA, true, false"
+  })
+  void aHaloShowsTheOldValuesOfATileThatItsTaskWrites(
+      Backend backend, boolean resident, boolean checking) {
+    backend.run(
+        settings -> settings.with("checking", String.valueOf(checking)),
+        heddle -> {
+          soil(heddle, Layout.ints(1024));
+          int[] expected = new int[12];
+          try (Graph graph = heddle.graph()) {
+            var array = graph.tiles("array", Layout.ints(expected.length), 4);
+            for (int sweep = 0; sweep < 4; sweep++) {
+              for (Box tile : array.boxes()) {
+                boolean updates = sweep % 2 == 1;
+                Task task = graph.task("sweep", tile);
+                var halo = task.use(read(array, tile.grow(1)));
+                Box seen = halo.layout().bounds();
+                var out = updates ? update(array.at(tile)) : write(array.at(tile));
+                task.kernel(SPREAD, GRID, halo, out, (int) seen.extent(0));
+                (resident ? task.resident() : task).run();
+
+                int sum = Arrays.stream(expected, (int) seen.lower(0), (int) seen.upper(0)).sum();
+                for (int i = (int) tile.lower(0); i < tile.upper(0); i++) {
+                  expected[i] = (updates ? expected[i] : 0) + sum + 1;
+                }
+              }
+            }
+            int[] actual = new int[expected.length];
+            graph.get(array, MemorySegment.ofArray(actual));
+            assertThat(actual).isEqualTo(expected);
           }
         });
   }
