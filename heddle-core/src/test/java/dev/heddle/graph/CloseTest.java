@@ -89,6 +89,30 @@ class CloseTest {
     assertThat(saved).hasValue(8);
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void aGetAndACloseThatOvertakeTheFutureDropNothing(int ranks) {
+    var saved = new AtomicInteger();
+    var _ =
+        Heddle.builder()
+            .runOnRanks(
+                ranks,
+                rank -> {
+                  for (int i = 0; i < 200; i++) {
+                    CompletableFuture<Void> finished;
+                    try (Graph graph = rank.graph()) {
+                      var count = graph.value(1);
+                      graph.task("save").blocking().run(saved::incrementAndGet);
+                      finished = graph.future();
+                      assertThat(graph.get(count)).isEqualTo(1);
+                    }
+                    finished.join();
+                  }
+                  return true;
+                });
+    assertThat(saved).hasValue(200);
+  }
+
   @Test
   void theDeadlineStillBoundsThatWait() {
     Graph graph = heddle.graph(Duration.ofSeconds(1));

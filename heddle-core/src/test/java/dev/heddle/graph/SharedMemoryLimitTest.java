@@ -16,15 +16,19 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Tasks and graphs that wait for memory hold up none that is older. */
 @Timeout(100)
@@ -129,6 +133,112 @@ class SharedMemoryLimitTest {
       }
       assertThat(List.of(outcomes.get(0).get(), outcomes.get(1).get()))
           .containsExactly("finished", "refused");
+    }
+  }
+
+  @Test
+  @Timeout(30)
+  void graphsOfOneThreadDoNotWaitOutEachOthersTurn() {
+    try (Heddle heddle = start(16 * MIB);
+        Graph one = heddle.graph();
+        Graph other = heddle.graph()) {
+      heddle.run(graph -> filled(graph, heddle, 13 * MIB));
+      for (int i = 0; i < 400; i++) {
+        Graph graph = i % 2 == 0 ? one : other;
+        assertThat(graph.get(filled(graph, graph, 64)).get(JAVA_BYTE, 0)).isEqualTo((byte) 1);
+      }
+    }
+  }
+
+  @Test
+  @Timeout(30)
+  void aGraphThatHasGivenTheReserveBackHoldsUpNoOther() throws Exception {
+    var inStep = new CyclicBarrier(2);
+    try (Heddle heddle = start(16 * MIB)) {
+      heddle.run(graph -> filled(graph, heddle, 13 * MIB));
+      Callable<Integer> replays =
+          () -> {
+            var count = new int[1];
+            var scratch = Use.scratch(Layout.bytes(64));
+            try (Recording step = heddle.record(g -> g.task("s").run(scratch, _ -> count[0]++))) {
+              for (int i = 0; i < 400; i++) {
+                inStep.await();
+                step.replay();
+              }
+            }
+            return count[0];
+          };
+      Future<Integer> other = Threads.onAnotherThread(replays);
+      assertThat(replays.call() + other.get()).isEqualTo(800);
+    }
+  }
+
+  @Test
+  @Timeout(30)
+  void aStreamOfSmallGraphsDoesNotStarveAnOlderLargeOne() throws Exception {
+    var served = new CountDownLatch(1);
+    var started = new Semaphore(0);
+    try (Heddle heddle = start(16 * MIB)) {
+      // Each keeps its memory for longer than a turn, so that they overlap.
+      Callable<Boolean> stream =
+          () -> {
+            while (served.getCount() > 0) {
+              try (Graph small = heddle.graph()) {
+                small
+                    .task("hold")
+                    .blocking()
+                    .run(
+                        write(small.parcel("held", Layout.bytes(3 * MIB))),
+                        _ -> {
+                          started.release();
+                          var _ = served.await(600, TimeUnit.MILLISECONDS);
+                        });
+                small.await();
+              }
+            }
+            return true;
+          };
+      List<Future<Boolean>> streams = new ArrayList<>();
+      try {
+        for (int i = 0; i < 3; i++) {
+          streams.add(Threads.onAnotherThread(stream));
+          started.acquire();
+          var _ = served.await(200, TimeUnit.MILLISECONDS);
+        }
+        heddle.run(large -> filled(large, large, 15 * MIB));
+      } finally {
+        served.countDown();
+      }
+      for (Future<Boolean> ended : streams) {
+        assertThat(ended.get()).isTrue();
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aGraphWaitsForTheMemoryOfOneThatPauses(boolean forAStage) throws Exception {
+    try (Heddle heddle = start(16 * MIB)) {
+      Future<Byte> second;
+      try (Graph first = heddle.graph()) {
+        filled(first, first, 10 * MIB);
+        first.await();
+        second =
+            Threads.onAnotherThread(
+                () -> {
+                  try (Graph graph = heddle.graph()) {
+                    return graph.get(filled(graph, graph, 10 * MIB)).get(JAVA_BYTE, 0);
+                  }
+                });
+        awaitParked(heddle, 1);
+        var pause = new CompletableFuture<Boolean>().completeOnTimeout(true, 1, TimeUnit.SECONDS);
+        if (forAStage) {
+          first.task("answer").after(pause).run(() -> {});
+          first.await();
+        }
+        pause.get();
+      }
+      assertThat(second.get()).isEqualTo((byte) 1);
     }
   }
 

@@ -221,13 +221,7 @@ public final class Engine {
   }
 
   boolean anotherGraphWorks(@Nullable OpenGraph asking) {
-    return openGraphs().stream()
-        .filter(graph -> graph != asking)
-        .anyMatch(
-            graph ->
-                graph.activity.hasRunners()
-                    || graph.outside.hasWorkingBodies()
-                    || graph.holdsTasks());
+    return openGraphs().stream().anyMatch(graph -> graph != asking && graph.works());
   }
 
   Placer placer() {

@@ -2,8 +2,10 @@ package dev.heddle.graph.internal;
 
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.NavigableSet;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.Future;
@@ -15,10 +17,12 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Memory that comes free goes to the parked tasks of the oldest graphs. A graph in which nothing
  * else can run asks for the {@linkplain MemoryQueue reserve}. If all could have some, each might
- * end up with half of what it needs, so one at a time has the turn: until it closes, until the
- * reserve is too small for it, or for {@link #TURN_NANOS}. The others sleep until they are
- * signalled. If the reserve is too small for all of them and nothing runs for a while, the youngest
- * that holds memory gives up, so that the older ones can finish.
+ * end up with half of what it needs, so one at a time has the turn: until it closes or pauses,
+ * until the reserve is too small for it, or for {@link #TURN_NANOS}. The others sleep until they
+ * are signalled. While they pass an older graph that needs more, their turns get longer, until one
+ * at a time holds memory and leaves it free. If the reserve is too small for all of them and
+ * nothing runs for a while, the youngest that holds memory gives up, so that the older ones can
+ * finish.
  *
  * <p>This monitor may be held while a graph's {@link Activity} is taken, but not the reverse.
  */
@@ -28,6 +32,9 @@ final class MemoryArbiter {
 
   /** For how many ticks all graphs must be still before their memory counts as lost. */
   private static final int PATIENCE_TICKS = 60;
+
+  /** The same while a graph with memory waits for its thread or a stage, which may never come. */
+  private static final int LONG_PATIENCE_TICKS = 2000;
 
   /** How many graphs whose tasks don't fit may be passed over when memory comes free. */
   private static final int MOST_PASSED_OVER = 8;
@@ -59,10 +66,17 @@ final class MemoryArbiter {
   /** The oldest request, while the reserve is too small for it. Written under this monitor. */
   private volatile @Nullable Request oldestUnserved;
 
+  // Written under this monitor.
+  private volatile @Nullable OpenGraph holder;
+  private volatile long turnStartBytes;
+
   // Guarded by this monitor.
   private final TreeMap<Long, Request> requests = new TreeMap<>();
-  private @Nullable OpenGraph holder;
   private long turnStartNanos;
+
+  /** How long a holder that works may keep the turn. */
+  private long longTurnNanos = TURN_NANOS;
+
   private @Nullable OpenGraph victim;
   private @Nullable Future<?> ticks;
   private int stillTicks;
@@ -110,6 +124,10 @@ final class MemoryArbiter {
     boolean alone = !engine.hasSeveralGraphs() && !engine.memory.hasDeferredReleases();
     Request request = new Request(graph, graph.memoryQueue.mostUsedToAdmit());
     Request earlier = requests.put(graph.number, request);
+    if (holder != null && holder != graph && holder.owner() == Thread.currentThread()) {
+      // It cannot close while its thread waits here.
+      holder = null;
+    }
     passTurnOn();
     if (engine.usedBytes() <= request.mostUsedBytes) {
       if (holder == graph) {
@@ -121,6 +139,7 @@ final class MemoryArbiter {
       return Answer.GIVE_UP;
     }
     if (ticks == null) {
+      stillTicks = 0;
       ticks = engine.repeat(this::tick, TICK);
     }
     return Answer.WAIT;
@@ -134,6 +153,18 @@ final class MemoryArbiter {
     }
   }
 
+  /** Ends the turn of a graph whose call has returned, if memory is no fuller than it found it. */
+  void paused(OpenGraph graph) {
+    if (holder == graph && oldestUnserved == null && engine.usedBytes() <= turnStartBytes) {
+      synchronized (this) {
+        if (holder == graph) {
+          holder = null;
+          passTurnOn();
+        }
+      }
+    }
+  }
+
   /** Ends the turn of a graph that has asked, after it has freed its memory. */
   synchronized void closed(OpenGraph graph) {
     withdraw(graph);
@@ -143,7 +174,7 @@ final class MemoryArbiter {
     if (victim == graph) {
       victim = null;
       // If this was not enough, the next need not wait as long.
-      stillTicks = Math.max(stillTicks, PATIENCE_TICKS - 1);
+      stillTicks = LONG_PATIENCE_TICKS - 1;
       stillBytes = engine.usedBytes();
     }
     passTurnOn();
@@ -160,16 +191,25 @@ final class MemoryArbiter {
     if (own != null && holderCanGoOn) {
       own.graph.activity.signal();
     }
+    if (oldestUnserved == null) {
+      longTurnNanos = TURN_NANOS;
+    }
+    long heldNanos = System.nanoTime() - turnStartNanos;
+    boolean overruns = holder != null && own == null && heldNanos >= TURN_NANOS && holder.works();
     if (holder != null
         && (own == null || holderCanGoOn)
-        && System.nanoTime() - turnStartNanos < TURN_NANOS) {
+        && heldNanos < (overruns ? longTurnNanos : TURN_NANOS)) {
       return true;
     }
     for (Request request : requests.values()) {
       if (request.graph != holder && used <= request.mostUsedBytes) {
         holder = request.graph;
         turnStartNanos = System.nanoTime();
-        holder.activity.signal();
+        turnStartBytes = used;
+        if (overruns && oldestUnserved != null) {
+          longTurnNanos *= 2;
+        }
+        request.graph.activity.signal();
         return true;
       }
     }
@@ -206,7 +246,17 @@ final class MemoryArbiter {
     stillTicks = still ? stillTicks + 1 : 0;
     stillBytes = used;
     stillTasks = tasks;
-    return stillTicks >= PATIENCE_TICKS;
+    return stillTicks >= LONG_PATIENCE_TICKS || (stillTicks >= PATIENCE_TICKS && !anyMayResume());
+  }
+
+  /** Returns whether a graph that has had memory can go on although all that ask keep waiting. */
+  private boolean anyMayResume() {
+    Set<@Nullable Thread> stuck = new HashSet<>();
+    requests.values().forEach(request -> stuck.add(request.graph.owner()));
+    return engine.openGraphs().stream()
+        .filter(graph -> graph.memoryQueue.hasAllocated && !requests.containsKey(graph.number))
+        .filter(graph -> graph.owner() == null || !stuck.contains(graph.owner()))
+        .anyMatch(graph -> !graph.waits.isWaiting() || graph.outside.hasStages());
   }
 
   /** Has the youngest graph that holds memory give up, or all if none does. */

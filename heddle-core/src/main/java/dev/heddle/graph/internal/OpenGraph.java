@@ -15,7 +15,6 @@ import dev.heddle.graph.GraphTimeoutException;
 import dev.heddle.graph.Progress;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.TaskSpace;
-import dev.heddle.queue.internal.HeapReserve;
 import dev.heddle.queue.internal.Job;
 import dev.heddle.queue.internal.JvmExit;
 import dev.heddle.queue.internal.StackRoom;
@@ -90,6 +89,9 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   /** The submitter; null after {@link #future}, when whoever holds {@link #turn} stands in. */
   private volatile @Nullable Thread owner = Thread.currentThread();
+
+  /** Set before {@link #owner} is cleared. */
+  private @Nullable FutureWait futureWait;
 
   final ReentrantLock turn = new ReentrantLock();
 
@@ -304,16 +306,16 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
     StackRoom.check();
     Runner.checkMayWait("wait for a graph");
     checkCaller();
+    if (futureWait != null) {
+      futureWait.letGoFirst();
+    }
     turn.lock();
     try {
       checkUsable(true);
       lastWaitThrew = true;
       finishesOnClose = false;
-      if (exchange != null && owner == null) {
-        // Whichever thread comes first, the ranks must see the calls in one order.
-        finishAll();
-      }
       T result = action.get();
+      waits.callEnded();
       lastWaitThrew = false;
       finishesOnClose = owner != null;
       return result;
@@ -330,42 +332,12 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
     StackRoom.check();
     checkOwner();
     submitter.checkAllSubmitted();
-    CompletableFuture<Void> future = new CompletableFuture<>();
-    var _ =
-        future.whenComplete(
-            (_, _) -> {
-              if (future.isCancelled()) {
-                cancel();
-              }
-            });
-    Thread waiter =
-        Thread.ofVirtual().name("heddle-graph-future").unstarted(() -> complete(future));
+    FutureWait wait = new FutureWait(this);
+    futureWait = wait;
     finishesOnClose = false;
     owner = null;
-    waiter.start();
-    return future;
-  }
-
-  private void complete(CompletableFuture<Void> future) {
-    try {
-      await();
-    } catch (Throwable thrown) {
-      fail(future, thrown);
-      return;
-    }
-    future.complete(null);
-  }
-
-  private void fail(CompletableFuture<Void> future, Throwable thrown) {
-    for (long start = System.nanoTime(); !future.isDone(); ) {
-      try {
-        // A close that came first shows as the cancellation that it caused.
-        boolean cutShort = ended && !(thrown instanceof GraphException);
-        future.completeExceptionally(cutShort ? whyEnded() : thrown);
-      } catch (OutOfMemoryError full) {
-        HeapReserve.prepareRetry(full, start);
-      }
-    }
+    wait.start();
+    return wait.future;
   }
 
   /** Throws unless the caller may add to the graph now. */
@@ -432,6 +404,11 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   /** Returns whether checking mode keeps ready tasks waiting. */
   boolean holdsTasks() {
     return shuffle != null && shuffle.held() > 0;
+  }
+
+  /** Returns whether tasks are running that will end by themselves. */
+  boolean works() {
+    return activity.hasRunners() || outside.hasWorkingBodies() || holdsTasks();
   }
 
   boolean hasEnded() {

@@ -351,6 +351,13 @@ final class Waits {
     }
   }
 
+  /** Follows a {@code get} or an {@code await} that has succeeded. */
+  void callEnded() {
+    if (hasAsked) {
+      graph.engine.arbiter.paused(graph);
+    }
+  }
+
   /** Follows the freeing of the graph's memory. */
   void closed() {
     if (hasAsked) {
