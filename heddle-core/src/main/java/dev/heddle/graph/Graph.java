@@ -210,8 +210,8 @@ public sealed interface Graph extends Scope permits OpenGraph {
   /**
    * Ends submission, and returns a future that completes as {@link #await} would return or throw.
    * Cancelling the future cancels the graph. From here on any thread may call {@code get}, {@code
-   * await} and {@code close}; the first two wait for the future. Closing cancels what is
-   * unfinished, so close when the future is done.
+   * await} and {@code close}; the first two wait for the future. Closing cancels what is unfinished
+   * and then throws, so close when the future is done.
    */
   CompletableFuture<Void> future();
 
@@ -232,14 +232,16 @@ public sealed interface Graph extends Scope permits OpenGraph {
   void cancel();
 
   /**
-   * Cancels what is unfinished, waits for running bodies, and frees the graph's data. Closing again
-   * does nothing. Unless the graph had ended early or its last wait threw, closing then reports
-   * what would otherwise go unnoticed.
+   * Frees the graph's data. After a {@code get} that succeeded, it first finishes the remaining
+   * tasks. Otherwise it cancels them and waits for running bodies. It then throws for any task or
+   * failure that it has dropped, unless {@link #cancel} was called or a wait has said that the
+   * graph had ended. Closing again does nothing.
    *
    * @throws IllegalStateException if tasks were never submitted or not waited for, or a {@code
-   *     once} parcel had fewer readers than it declared
-   * @throws TaskFailedException if a task failed and no wait has said so; or, however the graph
-   *     ended, if results could not be brought back from a device to wrapped memory
+   *     once} parcel had fewer readers than it declared * @throws TaskFailedException if a task
+   *     failed and no wait has said so; or, however the graph ended, if results could not be
+   *     brought back from a device to wrapped memory
+   * @throws GraphException if the graph ended early, as at its deadline, and no wait has said so
    */
   @Override
   void close();
