@@ -60,11 +60,11 @@ public final class DenseSlot extends NativeSlot {
 
   @Override
   public boolean forget() {
-    boolean hadSpace = super.forget();
-    if (hadSpace) {
+    // First, so that the scope's close finds its memory even if the heap is full here.
+    if (space() != null) {
       scope().track(this);
     }
-    return hadSpace;
+    return super.forget();
   }
 
   @Override
