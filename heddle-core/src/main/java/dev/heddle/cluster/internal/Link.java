@@ -11,7 +11,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -176,11 +175,11 @@ final class Link {
   }
 
   /** Tells some ranks other than this one of a failure, as far as the transport still works. */
-  void report(ClusterException failure, IntStream ranks) {
+  void report(ClusterException failure, int[] ranks) {
     String text = String.valueOf(failure.getMessage());
     Frame frame =
         new Frame.Failed(text.substring(0, Math.min(text.length(), LONGEST_REPORT_CHARS)));
-    for (int other : ranks.toArray()) {
+    for (int other : ranks) {
       try {
         if (other != transport.rank()) {
           post(other, frame);
@@ -210,14 +209,14 @@ final class Link {
     callbacks.add(callback);
   }
 
-  /** Hands the callbacks over. Whoever has run them adds their number to {@link #finished}. */
-  List<Runnable> takeCallbacks() {
-    if (callbacks.isEmpty()) {
-      return List.of();
-    }
-    List<Runnable> taken = callbacks;
+  /** Returns the callbacks. Whoever has run them adds their number to {@link #finished}. */
+  List<Runnable> callbacks() {
+    return callbacks;
+  }
+
+  /** Leaves the callbacks so far to whoever has asked for them. */
+  void forgetCallbacks() {
     callbacks = new ArrayList<>();
-    return taken;
   }
 
   boolean isSending() {

@@ -3,6 +3,7 @@ package dev.heddle.cluster.internal;
 import dev.heddle.cluster.ClusterException;
 import dev.heddle.cluster.spi.Transport;
 import dev.heddle.machine.internal.Host;
+import dev.heddle.queue.internal.HeapReserve;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Progress;
 import dev.heddle.queue.internal.ProgressSource;
@@ -33,8 +34,9 @@ import org.jspecify.annotations.Nullable;
  * Watch}, so heartbeats depend on no worker. A transport that rings a bell at news is polled only
  * then.
  *
- * <p><b>Failure.</b> A silent rank, a wrong frame, a transport's error or a handler's exception
- * ends messaging for good: the rank that notices tells all others, and {@link #failure} completes.
+ * <p><b>Failure.</b> A silent rank, a wrong frame, a transport's error, a full heap or a handler's
+ * exception ends messaging for good: the rank that notices tells all others, and {@link #failure}
+ * completes.
  */
 public final class Messenger implements AutoCloseable {
   /** The most that a message may encode to. Anything larger goes in its payload. */
@@ -215,9 +217,16 @@ public final class Messenger implements AutoCloseable {
     return failed.minimalCompletionStage();
   }
 
-  /** Ends messaging on every rank. A second failure changes nothing. */
+  /** Ends messaging on every rank. A second failure changes nothing. It outlasts a full heap. */
   public void fail(Throwable cause) {
-    locked(() -> announce(cause));
+    for (long start = System.nanoTime(); ; ) {
+      try {
+        locked(() -> announce(cause));
+        return;
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, start);
+      }
+    }
   }
 
   /**
@@ -300,7 +309,7 @@ public final class Messenger implements AutoCloseable {
     try {
       transport.close();
     } catch (ClusterException e) {
-      stop(e, IntStream.empty());
+      stop(e, new int[0]);
     }
   }
 
@@ -382,20 +391,24 @@ public final class Messenger implements AutoCloseable {
   }
 
   private void announce(Throwable cause) {
-    if (failure != null) {
-      return;
+    for (long start = System.nanoTime(); failure == null; ) {
+      try {
+        String what = cause instanceof ClusterException ? cause.getMessage() : cause.toString();
+        var reported = new ClusterException("Rank " + rank() + " reports: " + what, cause);
+        stop(reported, IntStream.range(0, size()).toArray());
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, start);
+      }
     }
-    String what = cause instanceof ClusterException ? cause.getMessage() : cause.toString();
-    var reported = new ClusterException("Rank " + rank() + " reports: " + what, cause);
-    stop(reported, IntStream.range(0, size()));
   }
 
-  private void stop(ClusterException cause, IntStream toTell) {
-    failure = cause;
+  /** Every step may be repeated, and the last one says that all were taken. */
+  private void stop(ClusterException cause, int[] toTell) {
     link.later(() -> failed.complete(cause));
     outbox.refuseAll(cause);
     pulls.refuseAll(cause);
     link.report(cause, toTell);
+    failure = cause;
   }
 
   private void accept(int sender, Frame frame) {
@@ -436,37 +449,58 @@ public final class Messenger implements AutoCloseable {
   }
 
   private @Nullable Runnable takeNews() {
-    List<Runnable> callbacks = link.takeCallbacks();
-    noteActivity();
-    if (callbacks.isEmpty()) {
+    try {
+      if (!link.hasCallbacks()) {
+        return null;
+      }
+      List<Runnable> callbacks = link.callbacks();
+      Runnable news = () -> run(callbacks);
+      link.forgetCallbacks();
+      runningCallbacks += callbacks.size();
+      return news;
+    } catch (OutOfMemoryError _) {
+      // They stay for the next poll.
       return null;
+    } finally {
+      noteActivity();
     }
-    runningCallbacks += callbacks.size();
-    return () -> {
-      callbacks.forEach(Runnable::run);
+  }
+
+  private void run(List<Runnable> callbacks) {
+    for (int i = 0; i < callbacks.size(); i++) {
+      try {
+        callbacks.get(i).run();
+      } catch (OutOfMemoryError full) {
+        fail(full);
+      }
+    }
+    try {
       locked(
           () -> {
             link.finished += callbacks.size();
             callbacks.forEach(inbox::settle);
             runningCallbacks -= callbacks.size();
           });
-    };
+    } catch (OutOfMemoryError full) {
+      fail(full);
+    }
   }
 
   private void keepWatch() {
+    Runnable tick =
+        () -> {
+          heardSinceTick = false;
+          link.catchUp();
+          pump();
+          if (failure == null) {
+            watch.tick();
+          }
+        };
     while (state != State.CLOSED) {
       // A pending interrupt would make every tick instant, and the previous rank seem silent.
       Thread.interrupted();
       LockSupport.parkNanos(this, watch.tickNanos);
-      locked(
-          () -> {
-            heardSinceTick = false;
-            link.catchUp();
-            pump();
-            if (failure == null) {
-              watch.tick();
-            }
-          });
+      locked(tick);
     }
   }
 

@@ -113,9 +113,9 @@ final class Watch {
   }
 
   /** Returns whom to pass a report on to, so that it reaches a rank that its author cannot. */
-  IntStream ringBut(int source) {
+  int[] ringBut(int source) {
     IntStream neighbours = IntStream.of(previous, (rank + 1) % silentTicks.length);
-    return neighbours.distinct().filter(other -> other != source);
+    return neighbours.distinct().filter(other -> other != source).toArray();
   }
 
   /** Probes, or throws if a silence has lasted too long. */

@@ -15,6 +15,7 @@ import dev.heddle.copy.internal.Transfer;
 import dev.heddle.data.internal.ObjectSlot;
 import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.Slot;
+import dev.heddle.queue.internal.HeapReserve;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -327,7 +328,19 @@ final class Cluster implements Teams.Ledger {
     synchronized (this) {
       failure = cause;
     }
-    open.values().forEach(exchange -> exchange.lose(cause));
+    for (long start = System.nanoTime(); ; ) {
+      try {
+        open.values().forEach(exchange -> exchange.lose(cause));
+        return;
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, start);
+      }
+    }
+  }
+
+  /** Ends messaging on all ranks, any of which might wait for a note or payload that was lost. */
+  void sever(OutOfMemoryError cause) {
+    messenger.fail(cause);
   }
 
   private void abandon(long firstGraph, int source) {

@@ -75,6 +75,13 @@ final class EarlyEnd {
     } catch (VirtualMachineError _) {
       // The graph has ended, and its close takes the remaining steps.
     }
+    if (graph.exchange != null && cause instanceof OutOfMemoryError full) {
+      try {
+        graph.exchange.cluster.sever(full);
+      } catch (VirtualMachineError _) {
+        // The heap has been full for long, and the ranks will miss this one's heartbeats.
+      }
+    }
   }
 
   private GraphException whyBroken() {

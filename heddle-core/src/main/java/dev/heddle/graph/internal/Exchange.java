@@ -124,12 +124,10 @@ final class Exchange {
     }
     // The receiver may put this off for good, so the graph must be able to be quiet meanwhile.
     begun.incrementAndGet();
-    Consumer<Runner> end = _ -> ended.incrementAndGet();
     if (task == null) {
-      whenDone(sent, _ -> Runner.react(graph, end), () -> {});
+      whenDone(sent, _ -> Runner.react(graph, _ -> ended.incrementAndGet()), () -> {});
     } else {
-      task.extras().putOff =
-          () -> whenDone(sent, thrown -> resume(task, thrown, end), () -> abandonMemory(task));
+      putOff(task, sent, false);
     }
   }
 
@@ -153,18 +151,46 @@ final class Exchange {
       moved.join();
       return;
     }
-    task.extras().putOff =
-        () -> {
-          Runner standIn = new Runner(graph, null);
-          graph.activity.attach();
-          whenDone(
-              moved,
-              thrown -> {
-                resume(task, thrown, _ -> {});
-                graph.activity.detach(standIn);
-              },
-              () -> abandonMemory(task));
-        };
+    putOff(task, moved, true);
+  }
+
+  /** Has a task end only with a transfer that uses its memory. */
+  private void putOff(TaskNode task, CompletableFuture<Void> transfer, boolean incoming) {
+    try {
+      task.extras().putOff = () -> endWith(task, transfer, incoming);
+    } catch (OutOfMemoryError full) {
+      throw loseTrack(task, full);
+    }
+  }
+
+  private void endWith(TaskNode task, CompletableFuture<Void> transfer, boolean incoming) {
+    try {
+      Runnable ifLost = () -> abandonMemory(task);
+      if (!incoming) {
+        whenDone(transfer, thrown -> resume(task, thrown, _ -> ended.incrementAndGet()), ifLost);
+        return;
+      }
+      Runner standIn = new Runner(graph, null);
+      Consumer<@Nullable Throwable> action =
+          thrown -> {
+            try {
+              resume(task, thrown, _ -> {});
+            } finally {
+              graph.activity.detach(standIn);
+            }
+          };
+      graph.activity.attach();
+      whenDone(transfer, action, ifLost);
+    } catch (OutOfMemoryError full) {
+      throw loseTrack(task, full);
+    }
+  }
+
+  /** Gives up on hearing when a task's transfer ends. */
+  private OutOfMemoryError loseTrack(TaskNode task, OutOfMemoryError full) {
+    abandonMemory(task);
+    graph.broke(full);
+    return full;
   }
 
   private void resume(TaskNode task, @Nullable Throwable thrown, Consumer<Runner> first) {

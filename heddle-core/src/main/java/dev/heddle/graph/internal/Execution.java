@@ -16,8 +16,13 @@ final class Execution {
 
   /** Runs or skips the task, unless it has to be parked. */
   static void execute(Runner runner, TaskNode task) {
-    if (admit(runner, task)) {
-      conclude(runner, task, runBody(runner, task));
+    try {
+      if (admit(runner, task)) {
+        conclude(runner, task, runBody(runner, task));
+      }
+    } catch (VirtualMachineError error) {
+      abandon(runner, task);
+      throw error;
     }
   }
 
@@ -156,6 +161,15 @@ final class Execution {
       runner.running = null;
       return;
     }
+    try {
+      settle(runner, task, thrownByBody);
+    } catch (VirtualMachineError error) {
+      abandon(runner, task);
+      throw error;
+    }
+  }
+
+  private static void settle(Runner runner, TaskNode task, @Nullable Throwable thrownByBody) {
     for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
       binding.warm();
     }

@@ -30,7 +30,12 @@ public final class ProgressReports {
   /** Starts reporting. */
   ProgressReports(Duration period, Consumer<? super Progress> listener) {
     long periodNanos = TimeUnit.NANOSECONDS.convert(period);
-    thread = Thread.ofVirtual().name("heddle-progress").start(() -> report(periodNanos, listener));
+    // Not a virtual thread, whose wake-up the JDK loses when the heap is full.
+    thread =
+        Thread.ofPlatform()
+            .daemon()
+            .name("heddle-reports")
+            .start(() -> report(periodNanos, listener));
   }
 
   private void report(long periodNanos, Consumer<? super Progress> listener) {
@@ -43,11 +48,19 @@ public final class ProgressReports {
         listener.accept(new Reading(submitted.sum(), done, elapsed));
       }
     } catch (Throwable thrown) {
+      warn(thrown);
+    }
+  }
+
+  private static void warn(Throwable thrown) {
+    try {
       System.getLogger("dev.heddle.graph")
           .log(
               System.Logger.Level.WARNING,
               "A progress listener failed, and is not called again",
               thrown);
+    } catch (OutOfMemoryError _) {
+      // Logging needs heap.
     }
   }
 

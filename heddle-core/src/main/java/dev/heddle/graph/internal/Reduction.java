@@ -97,25 +97,20 @@ final class Reduction<T> implements Group {
   /** Adds a subtree, merging it upward for as long as its sibling is there. */
   private void add(Subtree<T> leaf, int worker) {
     Subtree<T> tree = leaf;
-    while (true) {
-      Subtree<T> sibling = pairOrKeep(tree);
-      if (sibling == null) {
-        return;
-      }
-      Subtree<T> left = tree.first < sibling.first ? tree : sibling;
-      Subtree<T> right = tree.first < sibling.first ? sibling : tree;
-      boolean merged = false;
-      try {
-        left.value = apply(left.value(), right.value());
-        left.width *= 2;
-        tree = left;
-        merged = true;
-      } finally {
-        release(right, worker);
-        if (!merged) {
-          release(left, worker);
+    try {
+      for (Subtree<T> sibling = pairOrKeep(tree); sibling != null; sibling = pairOrKeep(tree)) {
+        Subtree<T> right = tree.first < sibling.first ? sibling : tree;
+        tree = tree.first < sibling.first ? tree : sibling;
+        try {
+          tree.value = apply(tree.value(), right.value());
+          tree.width *= 2;
+        } finally {
+          release(right, worker);
         }
       }
+    } catch (Throwable thrown) {
+      release(tree, worker);
+      throw thrown;
     }
   }
 

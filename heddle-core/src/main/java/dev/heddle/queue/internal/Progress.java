@@ -106,7 +106,7 @@ public final class Progress {
   @Nullable Job poll(boolean spinning) {
     try {
       Runnable news = isBusy() ? pollInTurn(spinning) : null;
-      return news == null ? null : _ -> news.run();
+      return news == null ? null : join(news, null);
     } catch (OutOfMemoryError full) {
       // The worker may be in the middle of a protocol.
       pool.report(full);
@@ -160,20 +160,39 @@ public final class Progress {
     for (ProgressSource source : sources) {
       Runnable more = pollSafely(source);
       if (more != null) {
-        news = news == null ? more : both(news, more);
+        news = news == null ? more : join(news, more);
       }
     }
     return news;
   }
 
-  private static Runnable both(Runnable first, Runnable second) {
-    return () -> {
+  /** A source tells its news only once, so a full heap must not lose it. */
+  private News join(Runnable first, @Nullable Runnable second) {
+    for (long start = polledNanos; ; ) {
+      try {
+        return new News(first, second);
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, start);
+      }
+    }
+  }
+
+  private record News(Runnable first, @Nullable Runnable second) implements Job, Runnable {
+    @Override
+    public void run(Worker worker) {
+      run();
+    }
+
+    @Override
+    public void run() {
       try {
         first.run();
       } finally {
-        second.run();
+        if (second != null) {
+          second.run();
+        }
       }
-    };
+    }
   }
 
   private void standBy() {
