@@ -12,5 +12,5 @@ find_maven
 cd graph-tests
 # Two sub-devices of two compute units, as in this module's tests.
 export POCL_MAX_PTHREAD_COUNT=4
-exec "$JAVA_HOME/bin/java" --enable-native-access=ALL-UNNAMED -XX:NativeMemoryTracking=summary -XX:+UseSerialGC -Xmx1g \
+exec "$JAVA_HOME/bin/java" --enable-native-access=ALL-UNNAMED -XX:NativeMemoryTracking=summary -XX:+UseSerialGC -Xmx128m \
   "-Dheddle.test.root=$root" -cp "target/test-classes:$(<target/soak.classpath)" dev.heddle.graph.Soak "$@"

@@ -44,8 +44,11 @@ final class HangWatch {
     progress();
     FutureTask<?> outcome = new FutureTask<>(work);
     Thread thread = Thread.ofPlatform().name("soak-round").daemon().start(outcome);
-    while (!thread.join(TICK)) {
-      if (silentTicks.incrementAndGet() > patience.dividedBy(TICK)) {
+    long mostTicks = patience.dividedBy(TICK);
+    long tickMillis = TICK.toMillis();
+    // This loop allocates nothing, since the work may fill the heap.
+    for (thread.join(tickMillis); thread.isAlive(); thread.join(tickMillis)) {
+      if (silentTicks.incrementAndGet() > mostTicks) {
         throw new AssertionError(report());
       }
     }

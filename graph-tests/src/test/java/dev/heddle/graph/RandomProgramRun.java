@@ -29,6 +29,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import java.util.function.BinaryOperator;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
@@ -37,7 +38,7 @@ final class RandomProgramRun {
   private static final Layout PAIR = Layout.longs(2);
   private static final int TILES = PARCELS - FIRST_TILE;
   private static final List<Priority> PRIORITIES = List.of(Priority.values());
-  private static final int MOST_SUPPRESSED = 7;
+  static final int MOST_SUPPRESSED = 7;
 
   @SuppressWarnings("UnnecessaryLambda") // one object, so that contributions share a tree
   private static final BinaryOperator<Object> MERGE =
@@ -73,6 +74,8 @@ final class RandomProgramRun {
   boolean dawdles;
 
   Runnable onBody = () -> {};
+
+  Consumer<Runnable> aroundStep = Runnable::run;
 
   private final AtomicInteger running = new AtomicInteger();
   private Graph graph;
@@ -118,14 +121,18 @@ final class RandomProgramRun {
   void submitAll(Graph target, List<RandomProgram.Step> steps) {
     graph = target;
     for (RandomProgram.Step step : steps) {
-      switch (step) {
-        case Work work -> submit(work);
-        case RandomProgram.Space space -> submit(space.tasks());
-        case RandomProgram.Get get -> get(graph::get, get.parcel());
-        case RandomProgram.Put put -> set(graph::set, put);
-        case RandomProgram.Free free -> graph.free(natives.at(free.parcel()));
-        case RandomProgram.Await _ -> await(graph::await);
-      }
+      aroundStep.accept(() -> take(step));
+    }
+  }
+
+  private void take(RandomProgram.Step step) {
+    switch (step) {
+      case Work work -> submit(work);
+      case RandomProgram.Space space -> submit(space.tasks());
+      case RandomProgram.Get get -> get(graph::get, get.parcel());
+      case RandomProgram.Put put -> set(graph::set, put);
+      case RandomProgram.Free free -> graph.free(natives.at(free.parcel()));
+      case RandomProgram.Await _ -> await(graph::await);
     }
   }
 

@@ -39,6 +39,12 @@ final class RandomTrial {
   /** Tells the causes of such failures. */
   Predicate<Throwable> injected = _ -> false;
 
+  /**
+   * Whether they may strike a task's definition. What that task was to write is then unknown, and a
+   * wait for it blames whichever task failed first.
+   */
+  boolean losesDefinitions;
+
   /** The deadline of the graph, or of each replay. */
   @Nullable Duration timeout;
 
@@ -46,6 +52,12 @@ final class RandomTrial {
   Consumer<Runnable> onOpen = _ -> {};
 
   Runnable onBody = () -> {};
+
+  /** Runs all the calls of Heddle. What they gave is checked afterwards. */
+  Consumer<Runnable> around = Runnable::run;
+
+  /** Runs each step of a program, and each replay. */
+  Consumer<Runnable> aroundStep = Runnable::run;
 
   boolean dawdles = true;
   boolean reportsProgress;
@@ -78,6 +90,14 @@ final class RandomTrial {
     return run != null && run.struck;
   }
 
+  /** Like {@link #wasStruck}, or a wait or the end had more failures than it reports. */
+  boolean mayBeStruck(Throwable end) {
+    return wasStruck()
+        || (run != null && run.mayHideFailures)
+        || end.getSuppressed().length >= RandomProgramRun.MOST_SUPPRESSED
+        || Arrays.stream(end.getSuppressed()).anyMatch(injected);
+  }
+
   private int ranks() {
     return local ? 1 : heddle.ranks();
   }
@@ -86,6 +106,7 @@ final class RandomTrial {
     run = new RandomProgramRun(program, graph, scope, devices, ranks());
     run.injected = injected;
     run.onBody = onBody;
+    run.aroundStep = aroundStep;
     run.dawdles = dawdles;
   }
 
@@ -100,6 +121,18 @@ final class RandomTrial {
   RandomTrial runGraph(int length) {
     RandomProgram program = new RandomProgram(random, length, withFailures);
     model = new SequentialModel(program);
+    try {
+      around.accept(() -> submit(program));
+    } finally {
+      checkNothingIsWrong(program.tasks);
+    }
+    seen.add(run.seen);
+    expected.add(model.seen);
+    checkNothingIsMissing();
+    return this;
+  }
+
+  private void submit(RandomProgram program) {
     try (Scope shared = heddle.scope();
         Graph graph = open()) {
       onOpen.accept(graph::cancel);
@@ -109,13 +142,7 @@ final class RandomTrial {
       prepare(program, graph, random.nextBoolean() && !local ? shared : graph);
       run.submitAll(graph, program.steps);
       run.fetchHashes(graph::get);
-    } finally {
-      checkNothingIsWrong(program.tasks);
     }
-    seen.add(run.seen);
-    expected.add(model.seen);
-    checkNothingIsMissing();
-    return this;
   }
 
   /**
@@ -128,10 +155,20 @@ final class RandomTrial {
     List<Step> recorded = program.recordable(random.nextBoolean() ? 120 : random.nextInt(1, 20));
     int recordedTasks = program.tasks;
     List<Step> interlude = program.recordable(5);
+    model = new SequentialModel(program);
+    try {
+      around.accept(() -> recordAndReplay(program, recorded, recordedTasks, interlude));
+    } finally {
+      checkNothingIsWrong(recordedTasks);
+    }
+    checkNothingIsMissing();
+  }
+
+  private void recordAndReplay(
+      RandomProgram program, List<Step> recorded, int recordedTasks, List<Step> interlude) {
     boolean sharing = random.nextBoolean();
     // An early end reaches the ranks at different calls, and those on other graphs must match.
     boolean withInterludes = sharing && !(disturbed && ranks() > 1);
-    model = new SequentialModel(program);
     try (Scope shared = heddle.scope();
         Recording recording =
             heddle.record(
@@ -151,15 +188,12 @@ final class RandomTrial {
             run.await(graph::await);
           }
         }
-        replay(recording, recorded);
+        aroundStep.accept(() -> replay(recording, recorded));
         checkNothingIsWrong(recordedTasks);
         seen.add(Arrays.copyOf(run.seen, recordedTasks));
         expected.add(Arrays.copyOf(model.seen, recordedTasks));
       }
-    } finally {
-      checkNothingIsWrong(recordedTasks);
     }
-    checkNothingIsMissing();
   }
 
   /** The model goes first, so that it is never behind a run that ends early. */
@@ -197,7 +231,7 @@ final class RandomTrial {
     }
     for (int wait = 0; wait < run.answers.size(); wait++) {
       Object answer = run.answers.get(wait);
-      if (!answer.equals(model.answers.get(wait)) && !answer.equals(RandomProgramRun.INJECTED)) {
+      if (!answer.equals(model.answers.get(wait)) && !isExcused(answer)) {
         throw new AssertionError(
             "Wait %d gave %s, not %s".formatted(wait, answer, model.answers.get(wait)));
       }
@@ -208,6 +242,11 @@ final class RandomTrial {
             "Task %d read %d, not %d".formatted(task, run.seen[task], model.seen[task]));
       }
     }
+  }
+
+  private boolean isExcused(Object answer) {
+    return answer.equals(RandomProgramRun.INJECTED)
+        || (losesDefinitions && (answer.equals(SequentialModel.FAILED) || answer.equals("failed")));
   }
 
   private void checkNothingIsMissing() {

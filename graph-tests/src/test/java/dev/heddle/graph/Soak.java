@@ -8,9 +8,7 @@ import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Queue;
 import java.util.SplittableRandom;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Function;
 import java.util.logging.Level;
@@ -22,8 +20,11 @@ import java.util.stream.Stream;
  * result, unexplained exception, hang or leak. {@code docs/development.md} describes it.
  */
 final class Soak {
+  static final List<String> JVM_FLAGS = List.of(Leaks.FLAG, FullHeap.FLAG);
+
   private static final String USAGE =
-      "usage: ./check --soak MINUTES [--tasks N] [--seed N] [--kinds KIND,...] [--round KIND:SEED]";
+      "usage: ./check --soak MINUTES [--tasks N] [--seed N] [--kinds KIND,...] [--round KIND:SEED]"
+          + " [--fault FAULT]";
   private static final Duration PATIENCE = Duration.ofSeconds(60);
   private static final Duration REPORT_PERIOD = Duration.ofSeconds(30);
   private static final int LOOKS_FOR_LEAKS = 40;
@@ -32,8 +33,10 @@ final class Soak {
   private static final Logger LOG = Logger.getLogger("dev.heddle");
 
   private final Map<Kind, SoakTally> tallies = new EnumMap<>(Kind.class);
-  private final Queue<Throwable> uncaught = new ConcurrentLinkedQueue<>();
   private final HangWatch watch;
+
+  /** A plain field, since a thread may end for want of heap. */
+  private volatile Throwable uncaught;
 
   /** Null until a round of each kind has loaded the libraries that stay. */
   private Leaks leaks;
@@ -41,7 +44,7 @@ final class Soak {
   private Soak(Duration patience) {
     watch = new HangWatch(patience);
     LOG.setLevel(Level.SEVERE);
-    Thread.setDefaultUncaughtExceptionHandler((_, thrown) -> uncaught.add(thrown));
+    Thread.setDefaultUncaughtExceptionHandler((_, thrown) -> uncaught = thrown);
   }
 
   public static void main(String[] arguments) {
@@ -49,6 +52,7 @@ final class Soak {
     long seed = ThreadLocalRandom.current().nextLong(Long.MAX_VALUE);
     List<Kind> kinds = Stream.of(Kind.values()).filter(kind -> kind.share > 0).toList();
     SoakRound only = null;
+    SoakFault fault = null;
     long tasks = Long.MAX_VALUE;
     try {
       if (arguments.length % 2 == 0 || !arguments[0].matches("\\d{1,6}(\\.\\d+)?")) {
@@ -62,6 +66,7 @@ final class Soak {
           case "--seed" -> seed = Long.parseLong(value);
           case "--kinds" -> kinds = Stream.of(value.split(",", -1)).map(Kind::parse).toList();
           case "--round" -> only = SoakRound.parse(value);
+          case "--fault" -> fault = SoakFault.parse(value);
           default -> throw new IllegalArgumentException("There is no option " + arguments[i]);
         }
       }
@@ -72,7 +77,9 @@ final class Soak {
     }
     System.out.println("Soaking with " + (only == null ? "--seed " + seed : "--round " + only));
     SoakRound repeated = only;
-    Function<Kind, SoakRound> rounds = only == null ? rounds(seed) : _ -> repeated;
+    SoakFault always = fault;
+    Function<Kind, SoakRound> drawn = only == null ? rounds(seed) : _ -> repeated;
+    Function<Kind, SoakRound> rounds = drawn.andThen(round -> round.with(always));
     List<Kind> chosen = only == null ? kinds : List.of(only.kind());
     long enough = tasks;
     exitAfter(() -> new Soak(PATIENCE).run(chosen, rounds, length, enough));
@@ -100,7 +107,7 @@ final class Soak {
     for (Kind kind : Kind.values()) {
       seeds.put(kind, random.split());
     }
-    return kind -> new SoakRound(kind, seeds.get(kind).nextLong(Long.MAX_VALUE));
+    return kind -> new SoakRound(kind, seeds.get(kind).nextLong(Long.MAX_VALUE), null);
   }
 
   /** Runs two rounds of each kind, and then more until the time or the tasks are reached. */
@@ -160,7 +167,7 @@ final class Soak {
   private void run(SoakRound round) {
     long start = System.nanoTime();
     SoakTally tally = tally(round.kind());
-    check(round, () -> round.run(tally, watch));
+    check(round, () -> round.run(tally, watch, leaks != null));
     tally.add(SoakTally.ROUNDS, 1);
     tally.add(SoakTally.MILLISECONDS, since(start).toMillis());
   }
@@ -175,10 +182,14 @@ final class Soak {
     blame(round, this::checkNothingIsLeft);
   }
 
-  private void checkNothingIsLeft() throws Exception {
-    if (!uncaught.isEmpty()) {
-      throw new AssertionError("A thread ended with an exception", uncaught.remove());
+  private void checkNoThreadDied() {
+    if (uncaught != null) {
+      throw new AssertionError("A thread ended with an exception", uncaught);
     }
+  }
+
+  private void checkNothingIsLeft() throws Exception {
+    checkNoThreadDied();
     List<String> found = leaks == null ? List.of() : leaks.find(LOOKS_FOR_LEAKS);
     if (!found.isEmpty()) {
       throw new AssertionError("Leaked: " + String.join("; ", found));
@@ -194,7 +205,7 @@ final class Soak {
     }
   }
 
-  /** One process of a round on MPI. Its argument is that round's seed. */
+  /** One process of a round on MPI. Its arguments are that round's seed and any fault. */
   static final class Rank {
     static final String TALLY = "tally ";
     private static final int ROUNDS = 5;
@@ -202,14 +213,21 @@ final class Soak {
     private Rank() {}
 
     public static void main(String[] arguments) {
-      SoakRound job = new SoakRound(Kind.MPI, Long.parseLong(arguments[0]));
+      SoakFault fault = arguments.length > 1 ? SoakFault.parse(arguments[1]) : null;
+      SoakRound job = new SoakRound(Kind.MPI, Long.parseLong(arguments[0]), fault);
       exitAfter(
           () -> {
             Soak soak = new Soak(PATIENCE.dividedBy(2));
             SoakTally tally = new SoakTally();
             Function<Kind, SoakRound> rounds = rounds(job.seed());
             for (int round = 0; round < ROUNDS; round++) {
-              soak.check(job, () -> rounds.apply(Kind.MPI_RANK).run(tally, soak.watch));
+              SoakRound own = rounds.apply(Kind.MPI_RANK).with(fault);
+              blame(job, () -> own.run(tally, soak.watch, soak.leaks != null));
+              if (own.isLastOfJob(tally)) {
+                blame(job, soak::checkNoThreadDied);
+                break;
+              }
+              blame(job, soak::checkNothingIsLeft);
               if (soak.leaks == null) {
                 soak.leaks = new Leaks();
               }

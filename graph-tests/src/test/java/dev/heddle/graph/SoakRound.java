@@ -5,6 +5,7 @@ import static dev.heddle.testkit.device.Pocl.devices;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heddle.Heddle;
+import dev.heddle.cluster.ClusterException;
 import dev.heddle.graph.SoakLife.Memory;
 import dev.heddle.machine.Settings;
 import dev.heddle.testkit.ChildJvm;
@@ -18,8 +19,12 @@ import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
 import org.opentest4j.TestAbortedException;
 
-/** One round of the soak: several runtimes in turn, with every choice drawn from its seed. */
-record SoakRound(SoakRound.Kind kind, long seed) {
+/**
+ * One round of the soak: several runtimes in turn, with every choice drawn from its seed.
+ *
+ * @param fault strikes every trial, or null to draw one for each
+ */
+record SoakRound(SoakRound.Kind kind, long seed, @Nullable SoakFault fault) {
   /** Room for 12 parcels, of which one task may need 10. */
   private static final long TINY_DEVICE_BYTES = 12 * 256;
 
@@ -101,23 +106,37 @@ record SoakRound(SoakRound.Kind kind, long seed) {
     if (parts.length != 2) {
       throw new IllegalArgumentException("A round is KIND:SEED, not \"" + text + "\"");
     }
-    return new SoakRound(Kind.parse(parts[0]), Long.parseLong(parts[1]));
+    return new SoakRound(Kind.parse(parts[0]), Long.parseLong(parts[1]), null);
   }
 
-  /** Runs the round, on a thread of its own for each runtime. */
-  void run(SoakTally tally, HangWatch watch) throws Exception {
+  SoakRound with(@Nullable SoakFault only) {
+    return new SoakRound(kind, seed, only);
+  }
+
+  /**
+   * Runs the round, on a thread of its own for each runtime.
+   *
+   * @param warm whether a round has initialised the classes of the soak and those that it needs of
+   *     the JDK, which a full heap or stack would otherwise break for good
+   */
+  void run(SoakTally tally, HangWatch watch, boolean warm) throws Exception {
     SplittableRandom random = new SplittableRandom(seed);
     if (kind == Kind.MPI) {
       runJob(random, tally);
     }
-    for (int runtime = 0; runtime < kind.runtimes; runtime++) {
+    for (int runtime = 0; runtime < kind.runtimes && !isLastOfJob(tally); runtime++) {
       SplittableRandom own = random.split();
-      watch.run(() -> runRuntime(own, tally, watch));
+      watch.run(() -> runRuntime(own, tally, watch, warm));
       watch.forget();
     }
   }
 
-  private Object runRuntime(SplittableRandom random, SoakTally tally, HangWatch watch)
+  /** Ranks that lose touch abandon MPI with their buffers, so a full heap ends a job's rounds. */
+  boolean isLastOfJob(SoakTally tally) {
+    return kind == Kind.MPI_RANK && tally.get(SoakTally.FULL_HEAPS) > 0;
+  }
+
+  private Object runRuntime(SplittableRandom random, SoakTally tally, HangWatch watch, boolean warm)
       throws Exception {
     CudaStandIn cuda = kind.usesStandIn() ? standIn() : null;
     Memory memory =
@@ -128,7 +147,9 @@ record SoakRound(SoakRound.Kind kind, long seed) {
             kind.mostTrials == 0 ? 0 : random.nextInt(1, kind.mostTrials + 1),
             kind.mostSteps,
             memory,
-            random.nextInt(4) == 0);
+            random.nextInt(4) == 0,
+            fault,
+            warm);
     Heddle.Builder options = options(random, cuda);
     if (memory == Memory.LIMITED) {
       options.memoryLimit(logUniform(random, 512, 64 << 10));
@@ -144,9 +165,10 @@ record SoakRound(SoakRound.Kind kind, long seed) {
           case OPENCL_RANKS -> 2;
           default -> 1;
         };
+    var shared = new SoakLife.Shared(ranks, cuda, tally, watch);
     Heddle.RankProgram<Object> program =
         heddle -> {
-          new SoakLife(heddle, plan, cuda, tally, watch).run();
+          new SoakLife(heddle, plan, shared).run();
           return plan;
         };
     try (cuda) {
@@ -157,6 +179,10 @@ record SoakRound(SoakRound.Kind kind, long seed) {
         return program.run(heddle);
       }
     } catch (Exception | AssertionError e) {
+      // The close repeats that the ranks lost touch. Anything worse would have come first.
+      if (e instanceof ClusterException && SoakFault.FULL_HEAP.explainsFailure(e)) {
+        return plan;
+      }
       throw new AssertionError("On %d rank(s), with %s".formatted(ranks, plan), e);
     }
   }
@@ -204,7 +230,9 @@ record SoakRound(SoakRound.Kind kind, long seed) {
     MpiLauncher mpi = anyOf(MpiLauncher.values(), random);
     var network = anyOf(MpiLauncher.Network.values(), random);
     int ranks = random.nextInt(2, 4);
-    ChildJvm job = mpi.run(ranks, network, List.of(Leaks.FLAG), Soak.Rank.class, "" + seed);
+    String[] arguments =
+        fault == null ? new String[] {"" + seed} : new String[] {"" + seed, "" + fault};
+    ChildJvm job = mpi.run(ranks, network, Soak.JVM_FLAGS, Soak.Rank.class, arguments);
     List<String> tallies = job.output().lines().filter(l -> l.startsWith(Soak.Rank.TALLY)).toList();
     assertThat(job.status()).as("%s over %s: %s", mpi, network, job.output()).isZero();
     assertThat(tallies).as("%s", job.output()).hasSize(ranks);
@@ -217,6 +245,6 @@ record SoakRound(SoakRound.Kind kind, long seed) {
 
   @Override
   public String toString() {
-    return kind + ":" + seed;
+    return kind + ":" + seed + (fault == null ? "" : " --fault " + fault);
   }
 }

@@ -9,6 +9,7 @@ import java.util.stream.Collectors;
 final class SoakTally {
   static final String ROUNDS = "rounds";
   static final String MILLISECONDS = "milliseconds";
+  static final String FULL_HEAPS = "full-heaps";
   static final String RUNTIMES = "runtimes";
   static final String TASKS = "tasks";
 

@@ -21,6 +21,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A taste of the {@link Soak}, and proof that its checks can fail. */
 class SoakTest {
@@ -29,7 +31,7 @@ class SoakTest {
         Files.exists(Path.of("/sys/kernel/mm/transparent_hugepage")),
         "Linux with transparent huge pages");
     List<String> flags = new ArrayList<>(MpiLauncher.JVM_FLAGS);
-    flags.add(Leaks.FLAG);
+    flags.addAll(Soak.JVM_FLAGS);
     ChildJvm child = ChildJvm.run(Duration.ofSeconds(110), flags, main, arguments);
     assertThat(child.status()).as("%s", child.output()).isZero();
     return child;
@@ -40,6 +42,14 @@ class SoakTest {
     String seed = String.valueOf(Seeds.seed("the soak"));
     ChildJvm soak = run(Soak.class, "0", "--seed", seed, "--kinds", "threads,ranks");
     assertThat(soak.output()).containsPattern("(?s)threads: .*tasks=.*ranks: .*tasks=.*Passed");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"full-heap", "stack-end"})
+  void exhaustionEndsTrials(String fault) throws Exception {
+    Requires.fullCheck();
+    ChildJvm soak = run(Soak.class, "0", "--seed", "1", "--kinds", "threads", "--fault", fault);
+    assertThat(soak.output()).contains("ended-by-" + fault, "Passed");
   }
 
   @Test
