@@ -158,6 +158,24 @@ class CloseTest {
   }
 
   @Test
+  void theDependantsOfAFailureThatAGetHasThrownAreNoLoss() {
+    var ran = new AtomicInteger();
+    for (int round = 0; round < 200; round++) {
+      try (Graph graph = heddle.graph()) {
+        var failed = computed(graph, CloseTest::fail);
+        var later = graph.value(0);
+        for (int i = 0; i < 20; i++) {
+          graph
+              .task("dependant", i)
+              .run(Use.read(failed), Use.update(later), (_, _) -> ran.incrementAndGet());
+        }
+        assertThatThrownBy(() -> graph.get(failed)).isInstanceOf(TaskFailedException.class);
+      }
+    }
+    assertThat(ran).hasValue(0);
+  }
+
+  @Test
   void oneUnseenFailureAmongManySeenIsReported() {
     Graph graph = heddle.graph();
     for (int i = 0; i < 40; i++) {

@@ -118,6 +118,10 @@ final class Closing {
    */
   private @Nullable RuntimeException finish() {
     Exchange ranks = graph.exchange;
+    if (graph.lastWaitThrew && graph.owner() != null && !Engine.callerMustNotWait()) {
+      // Tasks that could only be skipped are no loss, whether or not a worker has come to them.
+      graph.waits.awaitSkips();
+    }
     if ((ranks == null && !graph.finishesOnClose) || Engine.callerMustNotWait()) {
       return null;
     } else if (graph.finishedForGood) {

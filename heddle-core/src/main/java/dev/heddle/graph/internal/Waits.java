@@ -22,6 +22,8 @@ import org.jspecify.annotations.Nullable;
 final class Waits {
   private static final long OUTSIDE_TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+  private static final long SKIPS_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
   private enum Goal {
     ALL_FINISHED("await", "waits for all tasks"),
     ROOM("window full", "waits for room in the window"),
@@ -80,6 +82,30 @@ final class Waits {
   void awaitOwnTasks() {
     if (activity.report(graph.submitter.runner) > 0) {
       await(Goal.OWN_TASKS_FINISHED);
+    }
+  }
+
+  /**
+   * Gives the dependants of a failed task a moment to be skipped, which takes them microseconds.
+   */
+  void awaitSkips() {
+    Runner submitter = graph.submitter.runner;
+    long deadline = System.nanoTime() + SKIPS_NANOS;
+    try {
+      for (boolean busy = true; busy && !graph.hasEnded(); ) {
+        activity.listen(Activity.NEVER);
+        activity.submitterRests(submitter);
+        try {
+          busy =
+              (!activity.isQuiet() || graph.outside.hasBlockingTasks())
+                  && graph.engine.pool.awaitUntil(activity::isSignalled, deadline)
+                  && System.nanoTime() - deadline < 0;
+        } finally {
+          activity.submitterResumes();
+        }
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
     }
   }
 
