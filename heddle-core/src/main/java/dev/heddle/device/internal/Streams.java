@@ -190,23 +190,31 @@ final class Streams implements ProgressSource {
 
   @Override
   public @Nullable Runnable poll() {
+    List<Batch> ended = new ArrayList<>();
+    Runnable news = () -> ended.forEach(Streams::announce);
     if (!polling.compareAndSet(false, true)) {
       return null;
     }
-    List<Batch> ended = new ArrayList<>();
     try {
       for (Lane lane : lanes) {
         for (Batch oldest; (oldest = lane.batches.peek()) != null && hasEnded(lane, oldest); ) {
-          ended.add(lane.batches.remove());
+          ended.add(oldest);
+          lane.batches.remove();
           lane.load.decrementAndGet();
           enqueued.decrementAndGet();
-          accepted.leave();
+          try {
+            Site.closeQuietly(Objects.requireNonNull(oldest.event));
+          } finally {
+            accepted.leave();
+          }
         }
       }
+    } catch (OutOfMemoryError _) {
+      // The next poll finds the other batches.
     } finally {
       polling.set(false);
     }
-    return ended.isEmpty() ? null : () -> ended.forEach(Streams::announce);
+    return ended.isEmpty() ? null : news;
   }
 
   private boolean hasEnded(Lane lane, Batch batch) {
@@ -225,7 +233,6 @@ final class Streams implements ProgressSource {
       batch.failure = batch.failure != null ? batch.failure : site.failure(batch.work, failure);
     }
     lane.endNanos = now;
-    Site.closeQuietly(event);
     return true;
   }
 

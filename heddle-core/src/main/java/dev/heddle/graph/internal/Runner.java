@@ -157,8 +157,8 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
   }
 
   /** Like {@link #work}, for a task that has kept its attachment and needs only a last step. */
-  static void resume(OpenGraph graph, Worker worker, Consumer<Runner> lastStep) {
-    new Runner(graph, worker).step(lastStep, true);
+  void resume(Consumer<Runner> lastStep) {
+    step(lastStep, true);
   }
 
   /** Takes a brief step for news from another rank, on any thread, and queues what follows. */

@@ -2,11 +2,13 @@ package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Places;
 import dev.heddle.queue.AsyncValue;
+import dev.heddle.queue.internal.HeapReserve;
 import dev.heddle.queue.internal.Job;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Worker;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,11 +18,33 @@ import org.jspecify.annotations.Nullable;
  */
 final class Transit implements Job {
   private final TaskNode task;
-  private final @Nullable Throwable failure;
 
-  private Transit(TaskNode task, @Nullable Throwable failure) {
+  /** Written before the job is queued. */
+  private @Nullable Throwable failure;
+
+  private Transit(TaskNode task) {
     this.task = task;
-    this.failure = failure;
+  }
+
+  /** Outlasts a full heap, since an error here would free buffers that are in use. */
+  private static void resumeAfter(TaskNode task, AsyncValue<?> awaited) {
+    for (long start = System.nanoTime(); ; ) {
+      try {
+        Transit transit = new Transit(task);
+        awaited.whenDone((_, thrown) -> transit.queue(thrown));
+        return;
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, start);
+      }
+    }
+  }
+
+  private static void noteAway(TaskNode task) {
+    try {
+      task.graph.away.add(task);
+    } catch (OutOfMemoryError full) {
+      task.graph.broke(full);
+    }
   }
 
   /** Starts what an admitted task waits for, and returns false if there is nothing. */
@@ -28,13 +52,13 @@ final class Transit implements Job {
     if (task.member() != null) {
       // Attached first, since a member may begin to rest at once.
       task.graph.activity.attach();
-      start(task).whenDone((_, thrown) -> new Transit(task, thrown).queue());
+      resumeAfter(task, start(task));
       return true;
     }
     AsyncValue<?> awaited = start(task);
     boolean done = awaited.isDone();
     if (!done) {
-      task.graph.away.add(task);
+      noteAway(task);
     }
     if (done || task.lane() == TaskNode.Lane.BLOCKING || task.lane() == TaskNode.Lane.INLINE) {
       // A task with a thread of its own waits on that.
@@ -49,7 +73,7 @@ final class Transit implements Job {
       return true;
     }
     task.graph.activity.attach();
-    awaited.whenDone((_, thrown) -> new Transit(task, thrown).queue());
+    resumeAfter(task, awaited);
     return true;
   }
 
@@ -96,7 +120,8 @@ final class Transit implements Job {
     return value.isDone() ? value.failure().orElse(null) : graph.whyEnded();
   }
 
-  private void queue() {
+  private void queue(@Nullable Throwable thrown) {
+    failure = thrown;
     task.graph.away.remove(task);
     Pool pool = task.graph.engine.pool;
     Worker worker = pool.currentWorker();
@@ -119,7 +144,17 @@ final class Transit implements Job {
 
   @Override
   public void run(Worker worker) {
-    Runner.resume(task.graph, worker, this::end);
+    Runner runner = null;
+    Consumer<Runner> lastStep = null;
+    for (long start = System.nanoTime(); runner == null || lastStep == null; ) {
+      try {
+        runner = new Runner(task.graph, worker);
+        lastStep = this::end;
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, start);
+      }
+    }
+    runner.resume(lastStep);
   }
 
   private void end(Runner runner) {
