@@ -156,7 +156,7 @@ final class SoakLife {
         if (trial == together
             && thrown.getCause() instanceof ClusterException
             && FULL_HEAP.explainsFailure(thrown)) {
-          tally.add("lost-touch", 1);
+          tally.add("refused-after-full-heap", 1);
         } else if (plan.memory != Memory.LIMITED || !MEMORY_LIMIT.explainsEnd(thrown, 1)) {
           throw thrown;
         }

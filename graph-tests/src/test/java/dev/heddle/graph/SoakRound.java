@@ -181,6 +181,7 @@ record SoakRound(SoakRound.Kind kind, long seed, @Nullable SoakFault fault) {
     } catch (Exception | AssertionError e) {
       // The close repeats that the ranks lost touch. Anything worse would have come first.
       if (e instanceof ClusterException && SoakFault.FULL_HEAP.explainsFailure(e)) {
+        tally.add(SoakTally.LOST_TOUCH, 1);
         return plan;
       }
       throw new AssertionError("On %d rank(s), with %s".formatted(ranks, plan), e);
@@ -234,8 +235,13 @@ record SoakRound(SoakRound.Kind kind, long seed, @Nullable SoakFault fault) {
         fault == null ? new String[] {"" + seed} : new String[] {"" + seed, "" + fault};
     ChildJvm job = mpi.run(ranks, network, Soak.JVM_FLAGS, Soak.Rank.class, arguments);
     List<String> tallies = job.output().lines().filter(l -> l.startsWith(Soak.Rank.TALLY)).toList();
-    assertThat(job.status()).as("%s over %s: %s", mpi, network, job.output()).isZero();
-    assertThat(tallies).as("%s", job.output()).hasSize(ranks);
+    if (tallies.stream().anyMatch(line -> line.contains(SoakTally.LOST_TOUCH))) {
+      // The first rank to exit without the others makes the launcher end them.
+      assertThat(job.output()).as("%s over %s", mpi, network).doesNotContain("AssertionError");
+    } else {
+      assertThat(job.status()).as("%s over %s: %s", mpi, network, job.output()).isZero();
+      assertThat(tallies).as("%s", job.output()).hasSize(ranks);
+    }
     tallies.forEach(tally::addAll);
   }
 

@@ -10,6 +10,7 @@ final class SoakTally {
   static final String ROUNDS = "rounds";
   static final String MILLISECONDS = "milliseconds";
   static final String FULL_HEAPS = "full-heaps";
+  static final String LOST_TOUCH = "lost-touch";
   static final String RUNTIMES = "runtimes";
   static final String TASKS = "tasks";
 

@@ -48,7 +48,8 @@ class SoakTest {
   @ValueSource(strings = {"full-heap", "stack-end"})
   void exhaustionEndsTrials(String fault) throws Exception {
     Requires.fullCheck();
-    ChildJvm soak = run(Soak.class, "0", "--seed", "1", "--kinds", "threads", "--fault", fault);
+    ChildJvm soak =
+        run(Soak.class, "0", "--seed", "1", "--kinds", "threads,ranks", "--fault", fault);
     assertThat(soak.output()).contains("ended-by-" + fault, "Passed");
   }
 
