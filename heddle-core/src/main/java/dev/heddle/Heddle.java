@@ -8,6 +8,7 @@ import dev.heddle.data.Scope;
 import dev.heddle.device.Device;
 import dev.heddle.graph.Graph;
 import dev.heddle.graph.Recording;
+import dev.heddle.graph.Task;
 import dev.heddle.machine.Affinity;
 import dev.heddle.machine.Place;
 import dev.heddle.machine.Settings;
@@ -20,7 +21,14 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalInt;
+import java.util.concurrent.Callable;
+import java.util.function.BinaryOperator;
 import java.util.function.Consumer;
+import java.util.function.DoubleBinaryOperator;
+import java.util.function.IntToDoubleFunction;
+import java.util.function.IntToLongFunction;
+import java.util.function.LongBinaryOperator;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -97,10 +105,14 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
 
   /**
    * Runs {@code body} for every index from {@code from} up to but excluding {@code to}, in parallel
-   * on this rank, and waits. Inside a task the loop runs in order on that task's worker.
+   * on this rank, and waits. The calling thread starts on the indices at once, and idle workers
+   * take over parts of the rest. Loops and {@link #join}s nest, in each other and in tasks. Their
+   * bodies cannot open or wait for a graph.
    *
    * @throws dev.heddle.graph.TaskFailedException if the body threw. Its key is the index, as a
    *     {@code Long}; other indices may not have run
+   * @throws dev.heddle.graph.GraphCancelledException if the calling thread is interrupted, which it
+   *     then stays, or the runtime is closed meanwhile
    */
   void parallelFor(int from, int to, IndexBody body);
 
@@ -111,6 +123,68 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
    * @throws IllegalArgumentException if {@code grain} isn't positive
    */
   void parallelFor(long from, long to, long grain, RangeBody body);
+
+  /**
+   * Merges a term for every index, in a loop like {@link #parallelFor(int, int, IndexBody)}. The
+   * terms keep their order, and are grouped by their number alone, so the result has the same bits
+   * on any number of workers.
+   *
+   * {@snippet :
+   * double dot = heddle.parallelReduce(0, n, 0.0, i -> x[i] * y[i], Double::sum);
+   * }
+   *
+   * @param identity what merges with any value to give that value. It is boxed so that a {@code
+   *     long} selects the next method.
+   * @param merge an associative function of an earlier and a later value
+   */
+  double parallelReduce(
+      int from, int to, Double identity, IntToDoubleFunction term, DoubleBinaryOperator merge);
+
+  /**
+   * Like {@link #parallelReduce(int, int, Double, IntToDoubleFunction, DoubleBinaryOperator)}, for
+   * longs.
+   */
+  long parallelReduce(
+      int from, int to, long identity, IntToLongFunction term, LongBinaryOperator merge);
+
+  /**
+   * Like {@link #parallelReduce(int, int, Double, IntToDoubleFunction, DoubleBinaryOperator)}, for
+   * objects. Up to 128 runs of consecutive indices are each added to an object of their own, and
+   * those are then merged in order.
+   *
+   * @param empty makes the object that a run starts with
+   * @param merge may change its first argument and return it
+   */
+  <T> T parallelReduce(
+      int from, int to, Supplier<T> empty, Accumulator<T> add, BinaryOperator<T> merge);
+
+  /**
+   * Calls two functions, in parallel if a worker is idle, and returns both results. It is cheap
+   * enough to use at every level of a recursion. Otherwise it is like a {@linkplain
+   * #parallelFor(int, int, IndexBody) loop} of two indices, so neither function may wait for the
+   * other.
+   *
+   * @throws dev.heddle.graph.TaskFailedException if either threw. That of an inner join passes
+   *     through as it is.
+   */
+  <A extends @Nullable Object, B extends @Nullable Object> Joined<A, B> join(
+      Callable<A> first, Callable<B> second);
+
+  /** Like {@link #join(Callable, Callable)}, for work without a result. */
+  default void join(Task.Body first, Task.Body second) {
+    Objects.requireNonNull(first, "first");
+    Objects.requireNonNull(second, "second");
+    var _ =
+        join(
+            () -> {
+              first.run();
+              return true;
+            },
+            () -> {
+              second.run();
+              return true;
+            });
+  }
 
   /** Returns this runtime's rank, from 0. */
   int rank();
@@ -202,6 +276,16 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
     void run(int index) throws Exception;
   }
 
+  /** Adds one index to a partial result of a reduction. */
+  @FunctionalInterface
+  interface Accumulator<T> {
+    /** Returns the result with the index added, which may be the same object, changed. */
+    T add(T partial, int index) throws Exception;
+  }
+
+  /** The results of a {@link #join(Callable, Callable) join}. */
+  record Joined<A extends @Nullable Object, B extends @Nullable Object>(A first, B second) {}
+
   /** The body of a parallel loop over ranges. */
   @FunctionalInterface
   interface RangeBody {
@@ -241,7 +325,8 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
 
     /**
      * Says whether the thread that calls {@link #start} runs a graph's tasks while it waits for
-     * that graph without a deadline, as it does by default.
+     * that graph without a deadline, and whether any thread works on the loops that it calls. By
+     * default they do.
      */
     public Builder donate(boolean enabled) {
       options.put("donate", String.valueOf(enabled));

@@ -20,6 +20,7 @@ import dev.heddle.graph.Recording;
 import dev.heddle.graph.internal.Engine;
 import dev.heddle.graph.internal.ReplayOrder;
 import dev.heddle.graph.internal.Replayer;
+import dev.heddle.loop.internal.Loops;
 import dev.heddle.machine.Affinity;
 import dev.heddle.machine.NumaNode;
 import dev.heddle.machine.Place;
@@ -41,8 +42,15 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BinaryOperator;
 import java.util.function.Consumer;
+import java.util.function.DoubleBinaryOperator;
+import java.util.function.IntToDoubleFunction;
+import java.util.function.IntToLongFunction;
+import java.util.function.LongBinaryOperator;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Wires the pool, the memory, the messenger and the engine of one rank. */
@@ -62,6 +70,7 @@ final class LocalRuntime extends Store implements Heddle {
 
   private final WorkQueue queue;
   private final Engine engine;
+  private final Loops loops;
   private final @Nullable Ranks ranks;
   private final Teams teams;
   private final Tracing tracing;
@@ -80,6 +89,7 @@ final class LocalRuntime extends Store implements Heddle {
     super(engine.memory(), true);
     this.queue = queue;
     this.engine = engine;
+    this.loops = new Loops(Pool.of(queue), Engine::taskOfCaller, engine.checkingSeed());
     this.ranks = ranks;
     this.teams = teams;
     this.tracing = tracing;
@@ -274,12 +284,36 @@ final class LocalRuntime extends Store implements Heddle {
 
   @Override
   public void parallelFor(int from, int to, IndexBody body) {
-    ParallelLoop.overIndices(this, from, to, body);
+    ForLoop.overIndices(loops, from, to, body);
   }
 
   @Override
   public void parallelFor(long from, long to, long grain, RangeBody body) {
-    ParallelLoop.overRanges(this, from, to, grain, body);
+    ForLoop.overRanges(loops, from, to, grain, body);
+  }
+
+  @Override
+  public double parallelReduce(
+      int from, int to, Double identity, IntToDoubleFunction term, DoubleBinaryOperator merge) {
+    return ReduceLoop.ofDoubles(loops, from, to, identity, term, merge);
+  }
+
+  @Override
+  public long parallelReduce(
+      int from, int to, long identity, IntToLongFunction term, LongBinaryOperator merge) {
+    return ReduceLoop.ofLongs(loops, from, to, identity, term, merge);
+  }
+
+  @Override
+  public <T> T parallelReduce(
+      int from, int to, Supplier<T> empty, Accumulator<T> add, BinaryOperator<T> merge) {
+    return ReduceLoop.ofObjects(loops, from, to, empty, add, merge);
+  }
+
+  @Override
+  public <A extends @Nullable Object, B extends @Nullable Object> Joined<A, B> join(
+      Callable<A> first, Callable<B> second) {
+    return Join.run(loops, first, second);
   }
 
   @Override
@@ -360,6 +394,10 @@ final class LocalRuntime extends Store implements Heddle {
 
   @Override
   public void close() {
+    if (loops.isCallerInside() || engine.isCallerInside()) {
+      throw new IllegalStateException("A task cannot close the runtime that runs it");
+    }
+    loops.close();
     List<RuntimeException> losses = new ArrayList<>();
     if (!engine.stop(losses::add)) {
       return;

@@ -1,123 +1,76 @@
 package dev.heddle;
 
-import dev.heddle.graph.Graph;
+import dev.heddle.graph.GraphCancelledException;
 import dev.heddle.graph.TaskFailedException;
-import dev.heddle.graph.internal.Engine;
-import java.util.Objects;
-import java.util.TreeMap;
+import dev.heddle.loop.internal.Loop;
+import dev.heddle.loop.internal.Loops;
+import java.util.Comparator;
+import java.util.List;
 
-/** One parallel loop, as a graph of independent tasks. */
-final class ParallelLoop {
-  private static final String TASK_NAME = "parallelFor";
+/**
+ * A loop of the API: steps that are dealt evenly among its leaves, and the exceptions it ends in.
+ */
+abstract class ParallelLoop extends Loop {
+  private final long share;
+  private final long longerLeaves;
 
-  /** Enough ranges to even out unequal iterations, and few enough to cost next to nothing. */
-  private static final int RANGES_PER_WORKER = 32;
-
-  /** What the body threw, by index. Guarded by this monitor. */
-  private final TreeMap<Long, Throwable> failures = new TreeMap<>();
-
-  private volatile boolean failed;
-
-  private ParallelLoop() {}
-
-  static void overIndices(Heddle heddle, int from, int to, Heddle.IndexBody body) {
-    Objects.requireNonNull(body, "body");
-    long grain = Math.ceilDiv((long) to - from, (long) RANGES_PER_WORKER * heddle.workers());
-    ParallelLoop loop = new ParallelLoop();
-    loop.run(
-        heddle,
-        from,
-        to,
-        Math.max(1, grain),
-        (first, end) -> {
-          int index = (int) first;
-          try {
-            for (int last = (int) end; index < last; index++) {
-              body.run(index);
-            }
-          } catch (Throwable thrown) {
-            loop.fail(index, thrown);
-            throw thrown;
-          }
-        });
+  /** Makes a loop of so many steps, an unsigned number, in at most so many leaves. */
+  ParallelLoop(String name, long steps, int mostLeaves) {
+    super(name, Long.compareUnsigned(steps, mostLeaves) < 0 ? (int) steps : mostLeaves);
+    this.share = leaves == 0 ? 0 : Long.divideUnsigned(steps, leaves);
+    this.longerLeaves = steps - share * leaves;
   }
 
-  static void overRanges(Heddle heddle, long from, long to, long grain, Heddle.RangeBody body) {
-    Objects.requireNonNull(body, "body");
-    if (grain < 1) {
-      throw new IllegalArgumentException("The grain must be positive, but is " + grain);
+  /** Returns the number of indices, which is 0 if they are in the wrong order. */
+  static long count(int from, int to) {
+    return Math.max(0, (long) to - from);
+  }
+
+  final long stepsBefore(int leaf) {
+    return leaf * share + Math.min(leaf, longerLeaves);
+  }
+
+  /** Returns a leaf's first index, in a loop whose steps are the indices. */
+  final int startOf(int leaf, int from) {
+    return (int) (from + stepsBefore(leaf));
+  }
+
+  /** A long loop has more leaves, and so balances better and notices an interrupt sooner. */
+  static int usualLeaves(long count) {
+    return (int) Math.sqrt((double) count) / 4;
+  }
+
+  /** Runs the loop, and throws what ended it early. */
+  final void runOn(Loops loops) {
+    if (loops.isClosed() && !loops.isCallerInside()) {
+      throw new IllegalStateException("The Heddle runtime is closed");
     }
-    ParallelLoop loop = new ParallelLoop();
-    loop.run(
-        heddle,
-        from,
-        to,
-        grain,
-        (first, end) -> {
-          try {
-            body.run(first, end);
-          } catch (Throwable thrown) {
-            loop.fail(first, thrown);
-            throw thrown;
-          }
-        });
-  }
-
-  private synchronized void fail(long index, Throwable thrown) {
-    failed = true;
-    failures.put(index, thrown);
-  }
-
-  private void run(Heddle heddle, long from, long to, long grain, Heddle.RangeBody body) {
-    if (Engine.callerMustNotWait()) {
-      inOrder(from, to, grain, body);
-      return;
-    }
-    try (Graph graph = heddle.localGraph()) {
-      for (long next = from; next < to && !failed; next = endOf(next, to, grain)) {
-        if (Thread.currentThread().isInterrupted()) {
-          graph.cancel();
-        }
-        long first = next;
-        graph
-            .task(TASK_NAME, first)
-            .run(
-                () -> {
-                  if (!failed) {
-                    body.run(first, endOf(first, to, grain));
-                  }
-                });
-      }
-      graph.await();
-    } catch (TaskFailedException byRange) {
-      throw failure(byRange);
+    boolean cancelled = leaves > 0 && !loops.run(this);
+    if (cancelled || hasFailed()) {
+      throw whyEnded(cancelled, loops);
     }
   }
 
-  private void inOrder(long from, long to, long grain, Heddle.RangeBody body) {
-    for (long first = from; first < to; first = endOf(first, to, grain)) {
-      try {
-        body.run(first, endOf(first, to, grain));
-      } catch (Throwable thrown) {
-        throw failure(new TaskFailedException(TASK_NAME, first, thrown));
-      }
-    }
-  }
-
-  /** Returns the failure at the lowest index, with the others suppressed in it. */
-  private synchronized TaskFailedException failure(TaskFailedException byRange) {
-    var all =
-        failures.entrySet().stream()
-            .map(one -> new TaskFailedException(TASK_NAME, one.getKey(), one.getValue()))
+  /** Returns the cancellation or else the failure at the lowest index, with the others in it. */
+  private RuntimeException whyEnded(boolean cancelled, Loops loops) {
+    List<RuntimeException> all =
+        failures().stream()
+            .filter(failure -> !(cancelled && failure.cause() instanceof GraphCancelledException))
+            .sorted(Comparator.comparingLong(Failure::index))
+            .map(failure -> exception(failure.index(), failure.cause()))
             .toList();
-    if (all.isEmpty()) {
-      return byRange;
-    }
-    all.stream().skip(1).forEach(all.getFirst()::addSuppressed);
-    return all.getFirst();
+    RuntimeException first =
+        !cancelled
+            ? all.getFirst()
+            : new GraphCancelledException(
+                loops.isClosed()
+                    ? "The loop's runtime was closed"
+                    : "The thread that waited was interrupted");
+    all.stream().filter(other -> !other.equals(first)).forEach(first::addSuppressed);
+    return first;
   }
 
-  private static long endOf(long first, long to, long grain) {
-    return Long.compareUnsigned(to - first, grain) <= 0 ? to : first + grain;
+  RuntimeException exception(long index, Throwable cause) {
+    return new TaskFailedException(name, index, cause);
   }
 }

@@ -14,7 +14,9 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
   /** Lowest first; {@code dev.heddle} itself is above them all. */
   private static final List<String> LAYERS =
-      List.of("machine", "memory", "trace", "queue", "copy", "device", "cluster", "data", "graph");
+      List.of(
+          "machine", "memory", "trace", "queue", "loop", "copy", "device", "cluster", "data",
+          "graph");
 
   private static final JavaClasses CORE =
       new ClassFileImporter()

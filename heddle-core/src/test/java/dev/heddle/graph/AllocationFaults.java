@@ -77,6 +77,11 @@ public final class AllocationFaults extends ClassLoader {
     return first;
   }
 
+  /** Returns the number of allocations since {@link #disarm}. */
+  public static long count() {
+    return Long.MAX_VALUE - COUNTDOWN.get();
+  }
+
   public static OutOfMemoryError first() {
     return first;
   }

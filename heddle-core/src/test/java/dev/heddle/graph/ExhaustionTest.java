@@ -240,7 +240,7 @@ public class ExhaustionTest {
         assertThat(Job.valueOf(jobName).run(heddle)).isEqualTo(N);
         assertThat(AllocationFaults.INITIALISED)
             .as("classes that a full heap could break for good")
-            .noneMatch(name -> name.matches("dev.heddle.(graph|data|queue).*"));
+            .noneMatch(name -> name.matches("dev.heddle.(graph|data|loop|queue).*"));
       }
       int struck = 0;
       for (int done = 0; done < ROUNDS; done += 10) {
@@ -263,9 +263,12 @@ public class ExhaustionTest {
       Job job = Job.valueOf(jobName);
       int struck = 0;
       try (Heddle heddle = start(random)) {
+        AllocationFaults.disarm();
+        assertThat(job.run(heddle)).isEqualTo(N);
+        long allocations = AllocationFaults.count();
         for (int round = 0; round < 10; round++) {
           AllocationFaults.arm(
-              (long) Math.pow(2000, Math.sqrt(random.nextDouble())),
+              (long) Math.pow((double) allocations, Math.sqrt(random.nextDouble())) - 1,
               random.nextBoolean() ? 1 : random.nextInt(2, 12));
           try {
             assertThat(job.run(heddle)).isEqualTo(N);

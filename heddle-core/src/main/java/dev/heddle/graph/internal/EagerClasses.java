@@ -12,6 +12,7 @@ final class EagerClasses {
    */
   private static final List<String> NAMES =
       List.of(
+          "InnerLoops$Choice",
           "data.internal.Slot",
           "data.internal.SlotTable",
           "data.internal.Start",
@@ -40,6 +41,10 @@ final class EagerClasses {
           "graph.internal.Waits$Calm",
           "graph.internal.Waits$Goal",
           "graph.internal.Watch",
+          "loop.internal.Loop",
+          "loop.internal.Range",
+          "loop.internal.Strand",
+          "loop.internal.Ticket",
           "queue.Callbacks",
           "queue.QueuedTask",
           "queue.internal.Donation",

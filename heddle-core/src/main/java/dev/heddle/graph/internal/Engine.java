@@ -9,6 +9,7 @@ import dev.heddle.data.internal.Places;
 import dev.heddle.data.internal.SlotSpace;
 import dev.heddle.graph.Graph;
 import dev.heddle.graph.GraphCancelledException;
+import dev.heddle.loop.internal.Loops;
 import dev.heddle.machine.Place;
 import dev.heddle.memory.internal.Buffer;
 import dev.heddle.memory.internal.BufferPool;
@@ -25,6 +26,7 @@ import java.util.Objects;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
@@ -124,7 +126,23 @@ public final class Engine {
   /** Returns whether the calling thread is in a task's body or definition, and so must not wait. */
   public static boolean callerMustNotWait() {
     Runner runner = ThreadState.runner();
-    return runner != null && !runner.inBlockingBody();
+    return Loops.isInBody() || (runner != null && !runner.inBlockingBody());
+  }
+
+  /** Returns what lets another thread do a part of the caller's task, if the caller is in one. */
+  public static @Nullable Executor taskOfCaller() {
+    Runner runner = ThreadState.runner();
+    if (runner == null) {
+      return null;
+    }
+    TaskNode task = runner.current();
+    return part -> Runner.runAsPartOf(runner.graph, task, part);
+  }
+
+  /** Returns whether the calling thread is in one of this engine's tasks. */
+  public boolean isCallerInside() {
+    Runner caller = ThreadState.runner();
+    return caller != null && caller.graph.engine == this;
   }
 
   /** Opens a graph that the calling thread submits to, on all ranks or on this one alone. */
@@ -298,10 +316,7 @@ public final class Engine {
    * @return false if a body is making the JVM exit, so that memory may still be in use
    */
   public boolean stop(Consumer<RuntimeException> losses) {
-    Runner caller = ThreadState.runner();
-    if (caller != null && caller.graph.engine == this) {
-      throw new IllegalStateException("A task cannot close the runtime that runs it");
-    }
+
     boolean first;
     synchronized (this) {
       first = !closed;

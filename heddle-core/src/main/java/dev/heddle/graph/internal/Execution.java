@@ -188,7 +188,9 @@ final class Execution {
         thrown = late;
       }
     }
-    if (thrown != null && runner.isHelping() && isInterrupt(thrown)) {
+    if (thrown != null
+        && runner.isHelping()
+        && dev.heddle.queue.internal.Failures.isInterrupt(thrown)) {
       // The body took an interrupt that was meant for the thread's wait.
       task.graph.interrupted();
     }
@@ -222,11 +224,6 @@ final class Execution {
       binding.buffer = null;
       binding.task.graph.memory().release(buffer, runner.workerId);
     }
-  }
-
-  private static boolean isInterrupt(Throwable thrown) {
-    return thrown instanceof InterruptedException
-        || thrown.getCause() instanceof InterruptedException;
   }
 
   private static void finish(Runner runner, TaskNode task, @Nullable Failure failure) {

@@ -396,9 +396,10 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
    * A job without an owner, such as news from a device or a rank, could lead to any open graph's.
    */
   boolean mayRunOnSubmitter(Job job) {
-    return job.owner() instanceof OpenGraph other
-        ? other == this || other.hasEnded()
-        : !engine.hasSeveralGraphs();
+    Object owner = job.owner();
+    return owner == null
+        ? !engine.hasSeveralGraphs()
+        : owner instanceof OpenGraph other && (other == this || other.hasEnded());
   }
 
   /** Returns whether checking mode keeps ready tasks waiting. */

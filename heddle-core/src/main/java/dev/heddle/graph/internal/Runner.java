@@ -1,6 +1,7 @@
 package dev.heddle.graph.internal;
 
 import dev.heddle.data.internal.Places;
+import dev.heddle.loop.internal.Loops;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.Worker;
 import java.util.function.Consumer;
@@ -111,6 +112,12 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
 
   /** Throws if the calling thread is in a body that must not wait. */
   static void checkMayWait(String what) {
+    if (Loops.isInBody()) {
+      throw new IllegalStateException(
+          "The body of a loop or join cannot "
+              + what
+              + ": only that of a task marked blocking() may wait");
+    }
     Runner runner = ThreadState.runner();
     if (runner != null && !runner.inBlockingBody()) {
       TaskNode task = runner.current();
@@ -194,6 +201,20 @@ sealed class Runner permits RecordedGraph.PaddedRunner {
     } finally {
       exit();
       graph.activity.detach(this);
+    }
+  }
+
+  /** Runs code on the calling thread as a part of a task's body, so that it may create tasks. */
+  static void runAsPartOf(OpenGraph graph, @Nullable TaskNode task, Runnable part) {
+    Runner runner = new Runner(graph, null);
+    runner.running = task;
+    runner.enter();
+    graph.activity.attach();
+    try {
+      part.run();
+    } finally {
+      runner.exit();
+      graph.activity.detach(runner);
     }
   }
 

@@ -16,6 +16,12 @@ public final class Failures {
     }
   }
 
+  /** Tells whether a body threw because its thread was interrupted. */
+  public static boolean isInterrupt(Throwable thrown) {
+    return thrown instanceof InterruptedException
+        || thrown.getCause() instanceof InterruptedException;
+  }
+
   /** Calls a handler, and survives one that throws. */
   public static void report(Thread.UncaughtExceptionHandler handler, Throwable failure) {
     try {

@@ -423,7 +423,7 @@ public final class Pool {
   }
 
   /** Tells whether a job waits that is not tied to one worker. */
-  boolean hasWork() {
+  public boolean hasWork() {
     for (int band = 0; band < BANDS; band++) {
       if (hasWork(band)) {
         return true;
