@@ -1,5 +1,6 @@
 package dev.heddle;
 
+import dev.heddle.queue.internal.StackRoom;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.invoke.MethodHandles;
@@ -76,6 +77,8 @@ interface InnerLoops {
     }
 
     private static InnerLoops copy() {
+      // It initialises classes of the JDK, which a full stack would break for good.
+      StackRoom.checkToOpen();
       try (InputStream file = Code.class.getResourceAsStream("InnerLoops$Code.class")) {
         if (file == null) {
           return SHARED;

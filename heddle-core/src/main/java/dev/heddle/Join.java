@@ -3,6 +3,8 @@ package dev.heddle;
 import dev.heddle.graph.GraphCancelledException;
 import dev.heddle.graph.TaskFailedException;
 import dev.heddle.loop.internal.Loops;
+import dev.heddle.loop.internal.Strand;
+import dev.heddle.queue.internal.StackRoom;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -32,14 +34,20 @@ final class Join<A extends @Nullable Object, B extends @Nullable Object> extends
     Objects.requireNonNull(second, "second");
     A one;
     B other;
-    if (loops.callerOffersEnough()) {
+    Strand strand = loops.saturatedStrand();
+    if (strand != null) {
       int side = 0;
       try {
         one = first.call();
+        if (strand.isCancelled()) {
+          throw cancellation(loops);
+        }
         side = 1;
         other = second.call();
       } catch (Throwable thrown) {
-        Loops.noteFailure(thrown);
+        noteFailure(thrown);
+        // A class that the exception first needs on a full stack would be broken for good.
+        StackRoom.check();
         throw failure(side, thrown);
       }
     } else {
@@ -71,10 +79,11 @@ final class Join<A extends @Nullable Object, B extends @Nullable Object> extends
 
   /** What an inner join threw passes through, so that the cause is near at any depth. */
   private static RuntimeException failure(long side, Throwable cause) {
-    return switch (cause) {
-      case TaskFailedException inner when inner.taskName().equals(NAME) -> inner;
-      case GraphCancelledException cancelled -> cancelled;
-      default -> new TaskFailedException(NAME, side, cause);
-    };
+    if (cause instanceof TaskFailedException inner && inner.taskName().equals(NAME)) {
+      return inner;
+    }
+    return cause instanceof GraphCancelledException cancelled
+        ? cancelled
+        : new TaskFailedException(NAME, side, cause);
   }
 }

@@ -4,6 +4,7 @@ import dev.heddle.graph.GraphCancelledException;
 import dev.heddle.graph.TaskFailedException;
 import dev.heddle.loop.internal.Loop;
 import dev.heddle.loop.internal.Loops;
+import dev.heddle.queue.internal.Failures;
 import java.util.Comparator;
 import java.util.List;
 
@@ -40,6 +41,26 @@ abstract class ParallelLoop extends Loop {
     return (int) Math.sqrt((double) count) / 4;
   }
 
+  @Override
+  public final synchronized void fail(long index, Throwable cause) {
+    super.fail(index, cause);
+    noteFailure(cause);
+  }
+
+  /** Restores an interrupt that a body threw. An inner loop has done so on the thread it struck. */
+  static void noteFailure(Throwable thrown) {
+    if (Failures.isInterrupt(thrown) && !(thrown instanceof TaskFailedException)) {
+      Loops.restoreInterrupt();
+    }
+  }
+
+  static GraphCancelledException cancellation(Loops loops) {
+    return new GraphCancelledException(
+        loops.isClosed()
+            ? "The loop's runtime was closed"
+            : "The thread that waited was interrupted");
+  }
+
   /** Runs the loop, and throws what ended it early. */
   final void runOn(Loops loops) {
     if (loops.isClosed() && !loops.isCallerInside()) {
@@ -59,13 +80,7 @@ abstract class ParallelLoop extends Loop {
             .sorted(Comparator.comparingLong(Failure::index))
             .map(failure -> exception(failure.index(), failure.cause()))
             .toList();
-    RuntimeException first =
-        !cancelled
-            ? all.getFirst()
-            : new GraphCancelledException(
-                loops.isClosed()
-                    ? "The loop's runtime was closed"
-                    : "The thread that waited was interrupted");
+    RuntimeException first = cancelled ? cancellation(loops) : all.getFirst();
     all.stream().filter(other -> !other.equals(first)).forEach(first::addSuppressed);
     return first;
   }

@@ -5,20 +5,26 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.heddle.graph.Graph;
 import dev.heddle.graph.GraphCancelledException;
+import dev.heddle.graph.Task;
 import dev.heddle.graph.TaskFailedException;
 import dev.heddle.graph.Use;
 import dev.heddle.queue.Threads;
+import dev.heddle.testkit.ChildJvm;
 import dev.heddle.testkit.Seeds;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
@@ -242,6 +248,41 @@ class LoopTest {
     }
   }
 
+  /** Overflows the stack in a JVM that has yet to initialise what a failure or long loop needs. */
+  public static final class FirstOverflow {
+    private FirstOverflow() {}
+
+    @SuppressWarnings("InfiniteRecursion")
+    private static void onTheWayBack(Runnable action) {
+      try {
+        onTheWayBack(action);
+      } catch (StackOverflowError _) {
+        action.run();
+      }
+    }
+
+    public static void main(String[] arguments) {
+      try (Heddle heddle = Heddle.builder().threads(1).start()) {
+        try {
+          runAway(heddle);
+        } catch (TaskFailedException e) {
+          System.out.println(e.getCause());
+        }
+        Heddle.IndexBody body = _ -> {};
+        heddle.parallelFor(0, 1, body);
+        onTheWayBack(() -> heddle.parallelFor(0, 200_000, body));
+        System.out.println(heddle.parallelReduce(0, 200_000, 0L, _ -> 1, Long::sum));
+      }
+    }
+  }
+
+  @Test
+  void theFirstOverflowOfAJvmBreaksNoClass() throws Exception {
+    ChildJvm run = ChildJvm.run(Duration.ofMinutes(1), List.of(), FirstOverflow.class);
+    assertThat(run.status()).as(run.output()).isZero();
+    assertThat(run.output()).contains("java.lang.StackOverflowError", "200000");
+  }
+
   @Test
   void aFailureNamesTheLowestIndexAndEndsTheLoop() {
     var both = new CountDownLatch(2);
@@ -291,6 +332,85 @@ class LoopTest {
           .isInstanceOf(GraphCancelledException.class);
       assertThat(Thread.interrupted()).isEqualTo(interrupts);
       assertThat(striker.get()).isTrue();
+    }
+  }
+
+  /** Calls a leaf 2 to the power of the depth times, in a tree of joins. */
+  private static void descend(Heddle heddle, int depth, Task.Body leaf) throws Exception {
+    if (depth == 0) {
+      leaf.run();
+    } else {
+      heddle.join(() -> descend(heddle, depth - 1, leaf), () -> descend(heddle, depth - 1, leaf));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void anInterruptOrTheRuntimesCloseEndsADeepRecursion(boolean interrupts) {
+    var ran = new AtomicInteger();
+    try (Heddle heddle = start(1)) {
+      Task.Body leaf =
+          () -> {
+            if (ran.incrementAndGet() > 1) {
+              return;
+            } else if (interrupts) {
+              Thread.currentThread().interrupt();
+            } else {
+              Threads.onAnotherThread(Executors.callable(heddle::close)).get();
+            }
+          };
+      assertThatThrownBy(() -> descend(heddle, 16, leaf))
+          .isInstanceOf(GraphCancelledException.class);
+      assertThat(Thread.interrupted()).isEqualTo(interrupts);
+    }
+    assertThat(ran).hasValue(1);
+  }
+
+  @Test
+  void anInterruptThatOneSideOfAJoinLeavesOnAWorkerDoesNotReachTheOther() throws Exception {
+    var crossed = new AtomicInteger();
+    try (Heddle heddle = Heddle.builder().threads(1).donate(false).start()) {
+      descend(
+          heddle,
+          6,
+          () -> {
+            crossed.addAndGet(Thread.currentThread().isInterrupted() ? 1 : 0);
+            Thread.currentThread().interrupt();
+          });
+    }
+    assertThat(crossed).hasValue(0);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aHelpersInterruptDoesNotReachTheCallerOfANestedLoop(boolean joins) {
+    Thread caller = Thread.currentThread();
+    var both = new CountDownLatch(2);
+    Task.Body body =
+        () -> {
+          assertThat(Threads.meet(both)).isTrue();
+          if (!Thread.currentThread().equals(caller)) {
+            throw new InterruptedException();
+          }
+        };
+    try (Heddle heddle = start(2)) {
+      Runnable inner =
+          joins ? () -> heddle.join(body, body) : () -> heddle.parallelFor(0, 2, _ -> body.run());
+      assertThatThrownBy(() -> heddle.parallelFor(0, 1, _ -> inner.run()))
+          .isInstanceOf(TaskFailedException.class)
+          .hasRootCauseInstanceOf(InterruptedException.class);
+      assertThat(Thread.interrupted()).isFalse();
+    }
+  }
+
+  @Test
+  void aWorkerRunsItsOwnLoopInsideAnotherRuntimes() throws Exception {
+    try (Heddle one = Heddle.builder().threads(1).donate(false).start();
+        Heddle other = start(1)) {
+      Callable<Long> inner = () -> one.parallelReduce(0, 100, 0L, i -> i, Long::sum);
+      Callable<Long> middle = () -> other.join(inner, () -> 0).first();
+      Future<Long> outer = Threads.onAnotherThread(() -> one.join(middle, () -> 0).first());
+      assertThat(outer.get(20, TimeUnit.SECONDS)).isEqualTo(4950);
     }
   }
 

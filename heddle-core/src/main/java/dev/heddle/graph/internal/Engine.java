@@ -316,7 +316,6 @@ public final class Engine {
    * @return false if a body is making the JVM exit, so that memory may still be in use
    */
   public boolean stop(Consumer<RuntimeException> losses) {
-
     boolean first;
     synchronized (this) {
       first = !closed;

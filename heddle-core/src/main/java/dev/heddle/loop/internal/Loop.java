@@ -48,9 +48,8 @@ public abstract class Loop {
   /** Runs one leaf, and passes whatever the body throws to {@link #fail}. */
   protected abstract void runLeaf(int leaf);
 
-  public final synchronized void fail(long index, Throwable cause) {
+  public synchronized void fail(long index, Throwable cause) {
     failed = true;
-    Loops.noteFailure(cause);
     if (firstCause == null) {
       firstIndex = index;
       firstCause = cause;

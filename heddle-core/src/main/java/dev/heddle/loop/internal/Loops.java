@@ -1,6 +1,5 @@
 package dev.heddle.loop.internal;
 
-import dev.heddle.queue.internal.Failures;
 import dev.heddle.queue.internal.Pool;
 import dev.heddle.queue.internal.StackRoom;
 import dev.heddle.queue.internal.Worker;
@@ -42,9 +41,9 @@ public final class Loops {
   }
 
   /** Gives the calling thread back an interrupt that a body has taken from it and thrown. */
-  public static void noteFailure(Throwable thrown) {
+  public static void restoreInterrupt() {
     Strand strand = Strand.CURRENT.get();
-    if (strand != null && strand == strand.region.caller && Failures.isInterrupt(thrown)) {
+    if (strand != null && strand == strand.region.caller) {
       Thread.currentThread().interrupt();
       strand.region.interrupt();
     }
@@ -69,10 +68,12 @@ public final class Loops {
     return strand != null && strand.region.loops == this;
   }
 
-  /** Returns whether the caller already offers so much that more would find no idle worker. */
-  public boolean callerOffersEnough() {
+  /** Returns the caller's strand if it offers so much that more would find no idle worker. */
+  public @Nullable Strand saturatedStrand() {
     Strand strand = Strand.CURRENT.get();
-    return strand != null && strand.region.loops == this && strand.offersAtLeast(enoughOffers);
+    return strand != null && strand.region.loops == this && strand.offersAtLeast(enoughOffers)
+        ? strand
+        : null;
   }
 
   /** Runs a loop of at least one leaf, and returns false if an interrupt or the close ended it. */
@@ -84,7 +85,9 @@ public final class Loops {
       return !strand.region.isCancelled();
     }
     Executor task = taskOfCaller.get();
-    boolean callerWorks = pool.options().donate() || task != null || shuffle != null;
+    // A worker that only waited could be the one that the loop needs.
+    boolean callerWorks =
+        pool.options().donate() || task != null || shuffle != null || Worker.current() != null;
     Region region = new Region(this, task, pool.workers() - (callerWorks ? 1 : 0));
     pool.donorActive();
     Strand.CURRENT.set(region.caller);

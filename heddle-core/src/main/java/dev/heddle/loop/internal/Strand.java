@@ -7,7 +7,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** One thread's part in a region: a stack of the ranges that it offers. */
-final class Strand {
+public final class Strand {
   /** How long a thread looks for leaves before it leaves or parks. */
   private static final long SPIN_NANOS = 20_000;
 
@@ -118,7 +118,7 @@ final class Strand {
   }
 
   /** The caller's interrupt cancels the region. One that a body left on a helper is dropped. */
-  boolean isCancelled() {
+  public boolean isCancelled() {
     if (Thread.currentThread().isInterrupted()) {
       if (this == region.caller) {
         region.interrupt();
