@@ -263,6 +263,8 @@ public class ExhaustionTest {
       Job job = Job.valueOf(jobName);
       int struck = 0;
       try (Heddle heddle = start(random)) {
+        // A runtime's first run allocates more than those that meet the faults.
+        assertThat(job.run(heddle)).isEqualTo(N);
         AllocationFaults.disarm();
         assertThat(job.run(heddle)).isEqualTo(N);
         long allocations = AllocationFaults.count();
