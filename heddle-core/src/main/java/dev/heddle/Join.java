@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 /** A call of {@code join}, as a loop of two leaves. */
 final class Join<A extends @Nullable Object, B extends @Nullable Object> extends ParallelLoop {
   private static final String NAME = "join";
+  private static final Partition SIDES = Partition.of(0, 2, 2);
 
   private final Callable<A> first;
   private final Callable<B> second;
@@ -23,7 +24,7 @@ final class Join<A extends @Nullable Object, B extends @Nullable Object> extends
   private B secondResult;
 
   private Join(Callable<A> first, Callable<B> second) {
-    super(NAME, 2, 2);
+    super(NAME, SIDES);
     this.first = first;
     this.second = second;
   }

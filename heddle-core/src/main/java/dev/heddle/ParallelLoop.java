@@ -12,33 +12,17 @@ import java.util.List;
  * A loop of the API: steps that are dealt evenly among its leaves, and the exceptions it ends in.
  */
 abstract class ParallelLoop extends Loop {
-  private final long share;
-  private final long longerLeaves;
+  /** The steps of each leaf. */
+  final Partition steps;
 
-  /** Makes a loop of so many steps, an unsigned number, in at most so many leaves. */
-  ParallelLoop(String name, long steps, int mostLeaves) {
-    super(name, Long.compareUnsigned(steps, mostLeaves) < 0 ? (int) steps : mostLeaves);
-    this.share = leaves == 0 ? 0 : Long.divideUnsigned(steps, leaves);
-    this.longerLeaves = steps - share * leaves;
+  ParallelLoop(String name, Partition steps) {
+    super(name, steps.parts());
+    this.steps = steps;
   }
 
   /** Returns the number of indices, which is 0 if they are in the wrong order. */
   static long count(int from, int to) {
     return Math.max(0, (long) to - from);
-  }
-
-  final long stepsBefore(int leaf) {
-    return leaf * share + Math.min(leaf, longerLeaves);
-  }
-
-  /** Returns a leaf's first index, in a loop whose steps are the indices. */
-  final int startOf(int leaf, int from) {
-    return (int) (from + stepsBefore(leaf));
-  }
-
-  /** A long loop has more leaves, and so balances better and notices an interrupt sooner. */
-  static int usualLeaves(long count) {
-    return (int) Math.sqrt((double) count) / 4;
   }
 
   @Override
@@ -59,6 +43,15 @@ abstract class ParallelLoop extends Loop {
         loops.isClosed()
             ? "The loop's runtime was closed"
             : "The thread that waited was interrupted");
+  }
+
+  /** Like {@link #runOn(Loops)}, and tells a profile how long so many indices took. */
+  final void runOn(Loops loops, BodyProfile profile, long count) {
+    long start = System.nanoTime();
+    runOn(loops);
+    if (count > 0) {
+      profile.noteWork(count, (System.nanoTime() - start) * loops.workers());
+    }
   }
 
   /** Runs the loop, and throws what ended it early. */

@@ -1,9 +1,7 @@
 package dev.heddle;
 
+import dev.heddle.graph.TaskFailedException;
 import dev.heddle.loop.internal.Loops;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.List;
 import java.util.Objects;
 import java.util.function.BinaryOperator;
 import java.util.function.DoubleBinaryOperator;
@@ -14,43 +12,47 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The forms of {@code parallelReduce}. Each leaf folds its indices in order, and the caller then
- * folds the leaves in order. The leaves depend on the number of indices alone, and so do the bits.
+ * The forms of {@code parallelReduce}. Its steps are runs of indices, each folded in order, and the
+ * caller then folds the runs in order. The runs depend on the number of indices alone, and so do
+ * the bits.
  */
 abstract class ReduceLoop extends ParallelLoop {
-  private static final int LEAST_LEAVES = 64;
-  private static final int MOST_LEAVES = 1024;
+  private static final String NAME = "parallelReduce";
+  private static final int LEAST_RUNS = 64;
+  private static final int MOST_RUNS = 1024;
 
   /** Fewer, since all their objects are alive at once, and one thread merges them. */
-  private static final int MOST_LEAVES_OF_OBJECTS = 128;
+  private static final int MOST_RUNS_OF_OBJECTS = 128;
 
-  final int from;
+  final Partition runs;
   final InnerLoops inner;
+  private final BodyProfile profile;
 
-  private ReduceLoop(int from, int to, int mostLeaves, Object body) {
-    super(
-        "parallelReduce",
-        count(from, to),
-        Math.clamp(usualLeaves(count(from, to)), LEAST_LEAVES, mostLeaves));
-    this.from = from;
-    this.inner = InnerLoops.of(body, count(from, to));
+  private ReduceLoop(Loops loops, Partition runs, BodyProfile profile) {
+    super(NAME, Partition.of(0, runs.parts(), profile.leavesFor(runs.count(), loops.workers())));
+    this.runs = runs;
+    this.profile = profile;
+    this.inner = profile.innerLoops(runs.count());
   }
 
-  /** Merges a leaf's result into that of leaf 0. */
-  abstract void merge(int leaf);
+  private static Partition runsOf(int from, int to, int most) {
+    long count = count(from, to);
+    return Partition.of(
+        from, count, Math.clamp((long) Math.sqrt((double) count) / 4, LEAST_RUNS, most));
+  }
 
-  /** Returns whether there was any index. */
-  final boolean reduceOn(Loops loops) {
-    runOn(loops);
-    int leaf = 1;
-    try {
-      for (; leaf < leaves; leaf++) {
-        merge(leaf);
-      }
-    } catch (RuntimeException thrown) {
-      throw exception(startOf(leaf, from), thrown);
-    }
+  final int firstIndex(int leaf) {
+    return runs.index(steps.index(leaf));
+  }
+
+  /** Folds the runs, and returns whether there was any. */
+  final boolean foldOn(Loops loops) {
+    runOn(loops, profile, runs.count());
     return leaves > 0;
+  }
+
+  private static TaskFailedException failedMerge(RuntimeException thrown) {
+    return new TaskFailedException(NAME, null, thrown);
   }
 
   static double ofDoubles(
@@ -60,22 +62,25 @@ abstract class ReduceLoop extends ParallelLoop {
       double identity,
       IntToDoubleFunction term,
       DoubleBinaryOperator merge) {
+    Objects.requireNonNull(term, "term");
     Objects.requireNonNull(merge, "merge");
     var loop =
-        new ReduceLoop(from, to, MOST_LEAVES, Objects.requireNonNull(term, "term")) {
-          final double[] parts = new double[leaves];
+        new ReduceLoop(loops, runsOf(from, to, MOST_RUNS), BodyProfile.of(term)) {
+          final double[] parts = new double[runs.parts()];
 
           @Override
           protected void runLeaf(int leaf) {
-            parts[leaf] = inner.doubles(this, leaf, from, identity, term, merge);
-          }
-
-          @Override
-          void merge(int leaf) {
-            parts[0] = merge.applyAsDouble(parts[0], parts[leaf]);
+            inner.foldDoubles(this, leaf, identity, term, merge, parts);
           }
         };
-    return loop.reduceOn(loops) ? loop.parts[0] : identity;
+    if (!loop.foldOn(loops)) {
+      return identity;
+    }
+    try {
+      return loop.inner.mergeDoubles(loop.parts, merge);
+    } catch (RuntimeException thrown) {
+      throw failedMerge(thrown);
+    }
   }
 
   static long ofLongs(
@@ -85,25 +90,28 @@ abstract class ReduceLoop extends ParallelLoop {
       long identity,
       IntToLongFunction term,
       LongBinaryOperator merge) {
+    Objects.requireNonNull(term, "term");
     Objects.requireNonNull(merge, "merge");
     var loop =
-        new ReduceLoop(from, to, MOST_LEAVES, Objects.requireNonNull(term, "term")) {
-          final long[] parts = new long[leaves];
+        new ReduceLoop(loops, runsOf(from, to, MOST_RUNS), BodyProfile.of(term)) {
+          final long[] parts = new long[runs.parts()];
 
           @Override
           protected void runLeaf(int leaf) {
-            parts[leaf] = inner.longs(this, leaf, from, identity, term, merge);
-          }
-
-          @Override
-          void merge(int leaf) {
-            parts[0] = merge.applyAsLong(parts[0], parts[leaf]);
+            inner.foldLongs(this, leaf, identity, term, merge, parts);
           }
         };
-    return loop.reduceOn(loops) ? loop.parts[0] : identity;
+    if (!loop.foldOn(loops)) {
+      return identity;
+    }
+    try {
+      return loop.inner.mergeLongs(loop.parts, merge);
+    } catch (RuntimeException thrown) {
+      throw failedMerge(thrown);
+    }
   }
 
-  @SuppressWarnings("NullAway") // a part is null only until its leaf has succeeded
+  @SuppressWarnings({"unchecked", "NullAway"}) // every part is a T once the loop has succeeded
   static <T> T ofObjects(
       Loops loops,
       int from,
@@ -112,21 +120,29 @@ abstract class ReduceLoop extends ParallelLoop {
       Heddle.Accumulator<T> add,
       BinaryOperator<T> merge) {
     Objects.requireNonNull(empty, "empty");
+    Objects.requireNonNull(add, "add");
     Objects.requireNonNull(merge, "merge");
     var loop =
-        new ReduceLoop(from, to, MOST_LEAVES_OF_OBJECTS, Objects.requireNonNull(add, "add")) {
-          final List<@Nullable T> parts = new ArrayList<>(Collections.nCopies(leaves, null));
+        new ReduceLoop(loops, runsOf(from, to, MOST_RUNS_OF_OBJECTS), BodyProfile.of(add)) {
+          final @Nullable Object[] parts = new Object[runs.parts()];
 
           @Override
           protected void runLeaf(int leaf) {
-            parts.set(leaf, inner.objects(this, leaf, from, empty, add));
-          }
-
-          @Override
-          void merge(int leaf) {
-            parts.set(0, merge.apply(parts.getFirst(), parts.set(leaf, null)));
+            inner.foldObjects(this, leaf, empty, add, parts);
           }
         };
-    return loop.reduceOn(loops) ? loop.parts.getFirst() : empty.get();
+    if (!loop.foldOn(loops)) {
+      return empty.get();
+    }
+    try {
+      T total = (T) loop.parts[0];
+      for (int run = 1; run < loop.parts.length; run++) {
+        total = merge.apply(total, (T) loop.parts[run]);
+        loop.parts[run] = null;
+      }
+      return total;
+    } catch (RuntimeException thrown) {
+      throw failedMerge(thrown);
+    }
   }
 }

@@ -5,9 +5,7 @@ import static dev.heddle.graph.Use.reduce;
 import dev.heddle.Heddle;
 import dev.heddle.graph.Graph;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.RecursiveTask;
@@ -17,7 +15,7 @@ import java.util.stream.IntStream;
 
 /** The jobs of the {@link LoopSuite}, each written for Heddle and for the JDK. */
 record LoopWork(Heddle heddle, ForkJoinPool pool) {
-  private static final int INNER = 2000;
+  private static final int ITERATIONS = 2000;
   private static final int REQUEST_TASKS = 10;
   private static final int REQUEST_SUM = REQUEST_TASKS * (REQUEST_TASKS - 1) / 2;
   private static final Duration DEADLINE = Duration.ofMinutes(1);
@@ -31,7 +29,18 @@ record LoopWork(Heddle heddle, ForkJoinPool pool) {
    * {@code check} what it leaves in arrays. The harness uses no stream of numbers, which would
    * spoil the peer's JIT profile.
    */
-  record Input(String name, int callers, Runnable heddle, Runnable peer, Runnable check) {}
+  record Input(int callers, Runnable heddle, Runnable peer, Runnable check) {}
+
+  Input input(String job, int size) {
+    return switch (job) {
+      case "axpy" -> axpy(size);
+      case "dot" -> dot(size);
+      case "nested" -> nested(size);
+      case "quadrature" -> quadrature();
+      case "callers", "deadlines" -> requests(size, job.equals("deadlines"));
+      default -> throw new IllegalArgumentException("There is no job " + job);
+    };
+  }
 
   private static void check(double actual, double expected) {
     if (actual != expected) {
@@ -45,12 +54,11 @@ record LoopWork(Heddle heddle, ForkJoinPool pool) {
     return values;
   }
 
-  Input axpy(int n) {
+  private Input axpy(int n) {
     double[] x = ones(n);
     double[] y = new double[n];
     long[] calls = {0};
     return new Input(
-        String.valueOf(n),
         1,
         () -> {
           heddle.parallelFor(0, n, i -> y[i] += 2 * x[i]);
@@ -67,11 +75,10 @@ record LoopWork(Heddle heddle, ForkJoinPool pool) {
         });
   }
 
-  Input dot(int n) {
+  private Input dot(int n) {
     double[] x = ones(n);
     double[] y = ones(n);
     return new Input(
-        String.valueOf(n),
         1,
         () -> check(heddle.parallelReduce(0, n, 0.0, i -> x[i] * y[i], Double::sum), n),
         () ->
@@ -86,25 +93,23 @@ record LoopWork(Heddle heddle, ForkJoinPool pool) {
 
   private static double iterate(int seed) {
     double value = seed;
-    for (int i = 0; i < INNER; i++) {
+    for (int i = 0; i < ITERATIONS; i++) {
       value = value * 1.0000001 + 1e-9;
     }
     return value;
   }
 
-  Input nested() {
-    double[] out = new double[INNER];
+  private Input nested(int n) {
+    double[] out = new double[n];
     return new Input(
-        "nested",
         1,
-        () -> heddle.parallelFor(0, 1, _ -> heddle.parallelFor(0, INNER, i -> out[i] = iterate(i))),
+        () -> heddle.parallelFor(0, 1, _ -> heddle.parallelFor(0, n, i -> out[i] = iterate(i))),
         () ->
             IntStream.range(0, 1)
                 .parallel()
-                .forEach(
-                    _ -> IntStream.range(0, INNER).parallel().forEach(i -> out[i] = iterate(i))),
+                .forEach(_ -> IntStream.range(0, n).parallel().forEach(i -> out[i] = iterate(i))),
         () -> {
-          for (int i = 0; i < INNER; i++) {
+          for (int i = 0; i < n; i++) {
             check(out[i], iterate(i));
           }
           Arrays.fill(out, 0);
@@ -156,30 +161,17 @@ record LoopWork(Heddle heddle, ForkJoinPool pool) {
     }
   }
 
-  Input quadrature() {
+  private Input quadrature() {
     double expected = serially(0, 1);
     return new Input(
-        "quadrature",
         1,
         () -> check(area(0, 1), expected),
         () -> check(pool.invoke(new Area(0, 1)), expected),
         () -> {});
   }
 
-  List<Input> requests() {
-    List<Input> all = new ArrayList<>();
-    for (int callers : new int[] {1, 4, 64}) {
-      for (boolean timed : new boolean[] {false, true}) {
-        all.add(
-            new Input(
-                callers + (timed ? " with a deadline" : ""),
-                callers,
-                () -> request(timed),
-                () -> peerRequest(timed),
-                () -> {}));
-      }
-    }
-    return all;
+  private Input requests(int callers, boolean timed) {
+    return new Input(callers, () -> request(timed), () -> peerRequest(timed), () -> {});
   }
 
   private void request(boolean timed) {

@@ -12,7 +12,8 @@ final class EagerClasses {
    */
   private static final List<String> NAMES =
       List.of(
-          "InnerLoops$Choice",
+          "BodyProfile",
+          "Join",
           "data.internal.Slot",
           "data.internal.SlotTable",
           "data.internal.Start",
