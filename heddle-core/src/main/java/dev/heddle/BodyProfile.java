@@ -3,6 +3,7 @@ package dev.heddle;
 import dev.heddle.queue.internal.StackRoom;
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.constant.ConstantDescs;
 import java.lang.invoke.MethodHandles;
 import org.jspecify.annotations.Nullable;
 
@@ -31,15 +32,20 @@ final class BodyProfile {
       new ClassValue<>() {
         @Override
         protected BodyProfile computeValue(Class<?> type) {
-          return new BodyProfile();
+          return new BodyProfile(type);
         }
       };
 
+  private final Class<?> type;
   private volatile @Nullable InnerLoops own;
   private long indices;
 
   /** The work of one index, on all workers together, within a factor of two. */
   private float nanosPerIndex = Float.POSITIVE_INFINITY;
+
+  private BodyProfile(Class<?> type) {
+    this.type = type;
+  }
 
   static BodyProfile of(Object body) {
     return BY_CLASS.get(body.getClass());
@@ -73,7 +79,17 @@ final class BodyProfile {
     return known;
   }
 
-  private static InnerLoops copy() {
+  /** Gives the inner loops, as they initialise, the class that they were copied for, if any. */
+  static Class<?> bodyOf(MethodHandles.Lookup loops) {
+    try {
+      Class<?> body = MethodHandles.classData(loops, ConstantDescs.DEFAULT_NAME, Class.class);
+      return body == null ? Object.class : body;
+    } catch (IllegalAccessException e) {
+      throw new LinkageError("A loop cannot read its own class data", e);
+    }
+  }
+
+  private InnerLoops copy() {
     // It initialises classes of the JDK, which a full stack would break for good.
     StackRoom.checkToOpen();
     try (InputStream file = InnerLoops.class.getResourceAsStream("InnerLoops$Code.class")) {
@@ -81,7 +97,9 @@ final class BodyProfile {
         return SHARED;
       }
       Class<?> copy =
-          MethodHandles.lookup().defineHiddenClass(file.readAllBytes(), true).lookupClass();
+          MethodHandles.lookup()
+              .defineHiddenClassWithClassData(file.readAllBytes(), type, true)
+              .lookupClass();
       return copy.asSubclass(InnerLoops.class).getDeclaredConstructor().newInstance();
     } catch (IOException | ReflectiveOperationException | UnsupportedOperationException _) {
       // Where classes cannot be copied, the loops are only slower.

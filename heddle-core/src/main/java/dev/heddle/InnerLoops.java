@@ -1,5 +1,6 @@
 package dev.heddle;
 
+import java.lang.invoke.MethodHandles;
 import java.util.function.DoubleBinaryOperator;
 import java.util.function.IntToDoubleFunction;
 import java.util.function.IntToLongFunction;
@@ -42,14 +43,18 @@ interface InnerLoops {
 
   long mergeLongs(long[] parts, LongBinaryOperator merge);
 
-  /** It is copied, so it can have no lambda, nested class or state. */
+  /** It is copied, so it can have no lambda or nested class. */
   final class Code implements InnerLoops {
+    /** The class of all bodies, which a copy knows. The JIT then inlines them without a profile. */
+    private static final Class<?> BODY = BodyProfile.bodyOf(MethodHandles.lookup());
+
     @Override
     public void each(ParallelLoop loop, int leaf, Heddle.IndexBody body) {
+      var exact = (Heddle.IndexBody) BODY.cast(body);
       int index = loop.steps.index(leaf);
       try {
         for (int end = loop.steps.index(leaf + 1); index < end; index++) {
-          body.run(index);
+          exact.run(index);
         }
       } catch (Throwable thrown) {
         loop.fail(index, thrown);
@@ -64,12 +69,13 @@ interface InnerLoops {
         IntToDoubleFunction term,
         DoubleBinaryOperator merge,
         double[] parts) {
+      var exact = (IntToDoubleFunction) BODY.cast(term);
       int index = loop.firstIndex(leaf);
       try {
         for (int run = loop.steps.index(leaf); run < loop.steps.index(leaf + 1); run++) {
           double part = identity;
           for (int end = loop.runs.index(run + 1); index < end; index++) {
-            part = merge.applyAsDouble(part, term.applyAsDouble(index));
+            part = merge.applyAsDouble(part, exact.applyAsDouble(index));
           }
           parts[run] = part;
         }
@@ -86,12 +92,13 @@ interface InnerLoops {
         IntToLongFunction term,
         LongBinaryOperator merge,
         long[] parts) {
+      var exact = (IntToLongFunction) BODY.cast(term);
       int index = loop.firstIndex(leaf);
       try {
         for (int run = loop.steps.index(leaf); run < loop.steps.index(leaf + 1); run++) {
           long part = identity;
           for (int end = loop.runs.index(run + 1); index < end; index++) {
-            part = merge.applyAsLong(part, term.applyAsLong(index));
+            part = merge.applyAsLong(part, exact.applyAsLong(index));
           }
           parts[run] = part;
         }
@@ -107,12 +114,14 @@ interface InnerLoops {
         Supplier<T> empty,
         Heddle.Accumulator<T> add,
         @Nullable Object[] parts) {
+      @SuppressWarnings("unchecked") // the same object
+      var exact = (Heddle.Accumulator<T>) BODY.cast(add);
       int index = loop.firstIndex(leaf);
       try {
         for (int run = loop.steps.index(leaf); run < loop.steps.index(leaf + 1); run++) {
           T part = empty.get();
           for (int end = loop.runs.index(run + 1); index < end; index++) {
-            part = add.add(part, index);
+            part = exact.add(part, index);
           }
           parts[run] = part;
         }
