@@ -10,7 +10,6 @@ import dev.heddle.queue.internal.ProgressSource;
 import dev.heddle.trace.internal.Recorder;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
-import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -86,10 +85,10 @@ public final class Messenger implements AutoCloseable {
   private final Outbox outbox;
   private final Pulls pulls;
   private final Farewell farewell;
+  private final Dispatcher dispatcher;
   final Watch watch;
   private boolean heardSinceTick;
   private boolean toldOfFailure;
-  private int runningCallbacks;
 
   // Written under the lock.
   private volatile State state = State.NEW;
@@ -114,6 +113,7 @@ public final class Messenger implements AutoCloseable {
     watch = new Watch(link, farewell, patience);
     pulls = new Pulls(link, watch, patience, pieceBytes);
     inbox = new Inbox(this, link, pulls);
+    dispatcher = new Dispatcher(this, link, inbox);
     ticker = Thread.ofPlatform().name("heddle-heartbeat").daemon().unstarted(this::keepWatch);
     demand = new PollDemand(pool, transport);
     sharesCpus =
@@ -276,7 +276,7 @@ public final class Messenger implements AutoCloseable {
         if (graceNanos <= 0 || mayLeave()) {
           release();
         }
-        news = takeNews();
+        news = dispatcher.takeNews();
       } finally {
         lock.unlock();
       }
@@ -349,7 +349,7 @@ public final class Messenger implements AutoCloseable {
    * is not.
    */
   private boolean isTooLate() {
-    return state == State.CLOSED || (farewell.isUnanimous() && runningCallbacks == 0);
+    return state == State.CLOSED || (farewell.isUnanimous() && dispatcher.isIdle());
   }
 
   /** Like {@link #locked}, for a step that only tells another rank what it may forget. */
@@ -362,7 +362,7 @@ public final class Messenger implements AutoCloseable {
         });
   }
 
-  private void locked(Runnable step) {
+  void locked(Runnable step) {
     boolean isNew;
     lock.lock();
     try {
@@ -383,7 +383,7 @@ public final class Messenger implements AutoCloseable {
     return noteActivity();
   }
 
-  private boolean noteActivity() {
+  boolean noteActivity() {
     return demand.note(
         demand.hasBell
             ? link.hasCallbacks()
@@ -448,44 +448,6 @@ public final class Messenger implements AutoCloseable {
     return any;
   }
 
-  private @Nullable Runnable takeNews() {
-    try {
-      if (!link.hasCallbacks()) {
-        return null;
-      }
-      List<Runnable> callbacks = link.callbacks();
-      Runnable news = () -> run(callbacks);
-      link.forgetCallbacks();
-      runningCallbacks += callbacks.size();
-      return news;
-    } catch (OutOfMemoryError _) {
-      // They stay for the next poll.
-      return null;
-    } finally {
-      noteActivity();
-    }
-  }
-
-  private void run(List<Runnable> callbacks) {
-    for (int i = 0; i < callbacks.size(); i++) {
-      try {
-        callbacks.get(i).run();
-      } catch (OutOfMemoryError full) {
-        fail(full);
-      }
-    }
-    try {
-      locked(
-          () -> {
-            link.finished += callbacks.size();
-            callbacks.forEach(inbox::settle);
-            runningCallbacks -= callbacks.size();
-          });
-    } catch (OutOfMemoryError full) {
-      fail(full);
-    }
-  }
-
   private void keepWatch() {
     Runnable tick =
         () -> {
@@ -525,7 +487,7 @@ public final class Messenger implements AutoCloseable {
           return null;
         }
         pump();
-        return takeNews();
+        return dispatcher.takeNews();
       } finally {
         lock.unlock();
       }
