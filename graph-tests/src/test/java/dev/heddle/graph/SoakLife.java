@@ -205,7 +205,7 @@ final class SoakLife {
     // A full heap takes as long as a hundred trials.
     drawn = random.nextInt(64) == 0 ? FULL_HEAP : drawn;
     SoakFault fault = plan.fault == null ? drawn : plan.fault;
-    // Work on a device may never be heard of again after a full heap.
+    // A full heap may retire the devices, and leave some of their native memory allocated.
     boolean spared = !plan.warm || (fault == FULL_HEAP && !heddle.devices().isEmpty());
     return fault.isExhaustion() && spared ? NONE : fault;
   }

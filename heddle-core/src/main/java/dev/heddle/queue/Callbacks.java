@@ -36,7 +36,11 @@ final class Callbacks {
         OF_THREAD.set(null);
       }
     } else if (own.depth >= MAX_DEPTH) {
-      own.putOff.add(callback);
+      try {
+        own.putOff.add(callback);
+      } catch (OutOfMemoryError _) {
+        runAlone(callback);
+      }
     } else {
       own.runNested(callback);
       own.runPutOff();
@@ -88,6 +92,9 @@ final class Callbacks {
       if (pool != null) {
         pool.report(failure);
       } else {
+        if (failure instanceof VirtualMachineError error) {
+          Failures.noteStray(error);
+        }
         Failures.log(Thread.currentThread(), failure);
       }
     }

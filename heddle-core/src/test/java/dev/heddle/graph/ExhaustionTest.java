@@ -17,6 +17,7 @@ import dev.heddle.copy.Layout;
 import dev.heddle.copy.Reduction;
 import dev.heddle.data.Scope;
 import dev.heddle.queue.Threads;
+import dev.heddle.testkit.AllocationFaults;
 import dev.heddle.testkit.ChildJvm;
 import dev.heddle.testkit.Seeds;
 import java.lang.foreign.MemorySegment;

@@ -13,6 +13,10 @@ import org.jspecify.annotations.Nullable;
 /** A card's events, which are reused. Those that take no time stamps are cheaper to record. */
 final class Events {
   private final Context context;
+
+  /** Also those that a full heap has kept from becoming idle again. */
+  private final Queue<Batch> all = new ConcurrentLinkedQueue<>();
+
   private final Queue<Batch> idleTimed = new ConcurrentLinkedQueue<>();
   private final Queue<Batch> idleUntimed = new ConcurrentLinkedQueue<>();
 
@@ -26,14 +30,14 @@ final class Events {
     Batch batch = idle.poll();
     if (batch == null) {
       batch = new Batch(idle, timed);
+      all.add(batch);
     }
     batch.begin(stream);
     return batch;
   }
 
   void close() {
-    idleTimed.forEach(Batch::destroy);
-    idleUntimed.forEach(Batch::destroy);
+    all.forEach(Batch::destroy);
   }
 
   /**

@@ -72,8 +72,8 @@ final class Stream implements Queue {
   @Override
   public Event end() {
     Events.Batch ended = Objects.requireNonNull(batch, "No batch has begun");
-    batch = null;
     ended.end();
+    batch = null;
     return ended;
   }
 

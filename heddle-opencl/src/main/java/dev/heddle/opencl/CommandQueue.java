@@ -2,6 +2,7 @@ package dev.heddle.opencl;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.heddle.device.DeviceException;
 import dev.heddle.device.Grid;
 import dev.heddle.device.spi.Allocation;
 import dev.heddle.device.spi.Event;
@@ -223,7 +224,13 @@ final class CommandQueue implements Queue {
 
   @Override
   public void launch(Function function, Grid grid, Object[] arguments, List<Allocation> indirect) {
-    ((LoadedKernel) function).enqueue(queue, grid, arguments, indirect, at(EVENT));
+    try {
+      ((LoadedKernel) function).enqueue(queue, grid, arguments, indirect, at(EVENT));
+    } catch (OutOfMemoryError full) {
+      // The kernel may be in the queue without its event, so the batch must end with a marker.
+      exposed = true;
+      throw full;
+    }
     keepEvent();
   }
 
@@ -241,11 +248,19 @@ final class CommandQueue implements Queue {
         mark();
       }
       Call.FLUSH.run(queue);
-      return new Batch(Arrays.copyOf(events, eventCount));
-    } finally {
-      eventCount = 0;
-      inTimedBatch = false;
+    } catch (DeviceException refused) {
+      var _ = Call.FINISH.status(queue);
+      endBatch().close();
+      throw refused;
     }
+    return endBatch();
+  }
+
+  private Batch endBatch() {
+    var batch = new Batch(Arrays.copyOf(events, eventCount));
+    eventCount = 0;
+    inTimedBatch = false;
+    return batch;
   }
 
   private void mark() {
@@ -255,7 +270,13 @@ final class CommandQueue implements Queue {
 
   private void keepEvent() {
     if (eventCount == events.length) {
-      events = Arrays.copyOf(events, 2 * eventCount);
+      try {
+        events = Arrays.copyOf(events, 2 * eventCount);
+      } catch (OutOfMemoryError full) {
+        // The queue is in order, so the batch still ends no sooner than this command.
+        events[eventCount - 1] = words.getAtIndex(JAVA_LONG, EVENT);
+        throw full;
+      }
     }
     events[eventCount++] = words.getAtIndex(JAVA_LONG, EVENT);
   }

@@ -8,6 +8,8 @@ import dev.heddle.copy.internal.Memory;
 import dev.heddle.copy.internal.Region;
 import dev.heddle.copy.internal.Transfer;
 import dev.heddle.data.internal.Copies.Replica;
+import dev.heddle.device.DeviceException;
+import dev.heddle.device.internal.Breakdown;
 import dev.heddle.device.internal.DeviceBuffer;
 import dev.heddle.device.internal.DeviceContext;
 import dev.heddle.device.internal.Devices;
@@ -34,13 +36,17 @@ import org.jspecify.annotations.Nullable;
 public final class DeviceData {
   private static final AsyncValue<@Nullable Void> DONE = AsyncValue.<@Nullable Void>of(null);
 
+  private static final long LOOK_MILLIS = 100;
+
   private final Devices devices;
+  private final Breakdown breakdown;
   private final List<DeviceShelf> shelves = new ArrayList<>();
   private long evictions;
   private boolean closing;
 
   public DeviceData(Devices devices) {
     this.devices = devices;
+    this.breakdown = devices.breakdown();
     for (DeviceContext context : devices.all()) {
       shelves.add(new DeviceShelf(this, context, shelves.size()));
     }
@@ -48,6 +54,26 @@ public final class DeviceData {
 
   public Devices devices() {
     return devices;
+  }
+
+  public Breakdown breakdown() {
+    return breakdown;
+  }
+
+  /** Hears of an error that may have swallowed the news that a kernel or copy has ended. */
+  public void lostNews(VirtualMachineError error) {
+    if (breakdown.hasWaits() || hasCopies()) {
+      breakdown.note(error);
+    }
+  }
+
+  private synchronized boolean hasCopies() {
+    for (int i = 0; i < shelves.size(); i++) {
+      if (shelves.get(i).copyPins > 0) {
+        return true;
+      }
+    }
+    return false;
   }
 
   public synchronized long evictions() {
@@ -59,19 +85,40 @@ public final class DeviceData {
     devices.traceEviction(victim.device, victim.buffer.byteSize());
   }
 
-  /** Makes a change under the monitor, lets waiting reservations go on, and does what is left. */
+  /**
+   * Makes a change under the monitor, lets waiting reservations go on, and does what is left. After
+   * a {@link Breakdown} it does nothing.
+   */
   void change(Consumer<List<Runnable>> change) {
-    List<Runnable> afterwards = new ArrayList<>(2);
-    synchronized (this) {
+    int strays = breakdown.strays();
+    try {
+      List<Runnable> afterwards = new ArrayList<>(2);
+      apply(change, afterwards);
+      for (int i = 0; i < afterwards.size() && !breakdown.hasHappened(); i++) {
+        afterwards.get(i).run();
+      }
+    } catch (VirtualMachineError error) {
+      breakdown.note(error);
+    }
+    breakdown.noteStraysSince(strays);
+  }
+
+  private synchronized void apply(Consumer<List<Runnable>> change, List<Runnable> afterwards) {
+    if (breakdown.hasHappened()) {
+      return;
+    }
+    try {
       change.accept(afterwards);
       for (DeviceShelf shelf : shelves) {
         shelf.advance(afterwards);
       }
-      if (closing) {
-        notifyAll();
-      }
+    } catch (VirtualMachineError error) {
+      // Before the monitor is left, so that nobody builds on half a change.
+      breakdown.note(error);
     }
-    afterwards.forEach(Runnable::run);
+    if (closing) {
+      notifyAll();
+    }
   }
 
   Copies copiesOf(NativeSlot slot) {
@@ -103,11 +150,18 @@ public final class DeviceData {
 
   /** Fails the reservations of an owner that have not been granted. */
   public void withdraw(Store owner, Supplier<? extends Throwable> reason) {
+    if (!breakdown.hasWaits()) {
+      return;
+    }
     List<Reservation> withdrawn = new ArrayList<>(0);
     change(_ -> shelves.forEach(shelf -> shelf.withdraw(owner, withdrawn)));
     if (!withdrawn.isEmpty()) {
-      Throwable cause = reason.get();
-      withdrawn.forEach(reservation -> reservation.granted().fail(cause));
+      try {
+        Throwable cause = reason.get();
+        withdrawn.forEach(reservation -> reservation.granted().fail(cause));
+      } catch (VirtualMachineError error) {
+        breakdown.note(error);
+      }
     }
   }
 
@@ -204,10 +258,27 @@ public final class DeviceData {
             copies.hostIsCurrent = true;
           }
         });
+    if (breakdown.hasHappened()) {
+      return salvage(copies, contents, writes);
+    }
     // The write-back that was under way may be of an older generation, so ask again after it.
     return obstacle.isEmpty()
         ? DONE
         : obstacle.getFirst().<@Nullable Void>flatMap(_ -> toHost(slot, contents, writes));
+  }
+
+  /** Like {@link #toHost} after a breakdown, when only what the host has is left. */
+  private synchronized AsyncValue<@Nullable Void> salvage(
+      Copies copies, boolean contents, boolean writes) {
+    if (isBeingWrittenBack(copies) || (contents && !copies.hostIsCurrent)) {
+      return AsyncValue.<@Nullable Void>failed(breakdown.failure());
+    }
+    copies.hostIsCurrent |= writes;
+    return DONE;
+  }
+
+  private boolean isBeingWrittenBack(Copies copies) {
+    return copies.writeBack != null && !breakdown.drained().isDone();
   }
 
   /** Returns the write-back of a parcel, and starts one if none is under way. */
@@ -256,7 +327,9 @@ public final class DeviceData {
             copied.add(later(() -> gatherFromHost(slot, box, layout, target), afterwards));
           }
         });
-    return copied.getFirst();
+    return copied.isEmpty()
+        ? AsyncValue.<@Nullable Void>failed(breakdown.failure())
+        : copied.getFirst();
   }
 
   private AsyncValue<@Nullable Void> gatherFromHost(
@@ -295,7 +368,7 @@ public final class DeviceData {
   }
 
   /** Returns a value that ends as the work does, which starts after the monitor is left. */
-  private static AsyncValue<@Nullable Void> later(
+  private AsyncValue<@Nullable Void> later(
       Supplier<AsyncValue<@Nullable Void>> work, List<Runnable> afterwards) {
     AsyncValue<@Nullable Void> result = AsyncValue.<@Nullable Void>pending();
     afterwards.add(
@@ -303,26 +376,34 @@ public final class DeviceData {
           try {
             work.get().whenDone((_, failure) -> settle(result, failure));
           } catch (RuntimeException | Error refused) {
-            result.fail(refused);
+            settle(result, refused);
           }
         });
     return result;
   }
 
-  private static void settle(AsyncValue<@Nullable Void> value, @Nullable Throwable failure) {
+  private void settle(AsyncValue<@Nullable Void> value, @Nullable Throwable failure) {
+    breakdown.note(failure);
     var _ = failure == null ? value.complete(null) : value.fail(failure);
   }
 
   /** Drops a parcel's replicas with its contents, and says when the host's memory is unused. */
-  AsyncValue<@Nullable Void> discard(Copies copies) {
-    List<AsyncValue<@Nullable Void>> unused = new ArrayList<>(1);
-    change(
-        _ -> {
-          dropReplicas(copies, null);
-          copies.hostIsCurrent = true;
-          unused.add(Objects.requireNonNullElse(copies.writeBack, DONE));
-        });
-    return unused.getFirst();
+  AsyncValue<?> discard(Copies copies) {
+    try {
+      change(
+          _ -> {
+            dropReplicas(copies, null);
+            copies.hostIsCurrent = true;
+          });
+      AsyncValue<?> underWay;
+      synchronized (this) {
+        underWay = copies.writeBack;
+      }
+      return underWay == null ? DONE : breakdown.guard(() -> underWay);
+    } catch (DeviceException | VirtualMachineError broken) {
+      breakdown.note(broken);
+      return breakdown.drained();
+    }
   }
 
   /** Estimates the time that moving a parcel's contents to a device, or to the host (-1), takes. */
@@ -346,9 +427,9 @@ public final class DeviceData {
     boolean interrupted = false;
     synchronized (this) {
       closing = true;
-      while (shelves.stream().anyMatch(shelf -> shelf.copyPins > 0)) {
+      while (hasCopies() && !breakdown.hasHappened()) {
         try {
-          wait();
+          wait(LOOK_MILLIS);
         } catch (InterruptedException e) {
           interrupted = true;
         }

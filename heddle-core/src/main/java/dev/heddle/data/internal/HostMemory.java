@@ -3,6 +3,7 @@ package dev.heddle.data.internal;
 import dev.heddle.memory.internal.Buffer;
 import dev.heddle.memory.internal.BufferPool;
 import dev.heddle.queue.AsyncValue;
+import dev.heddle.queue.internal.HeapReserve;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.jspecify.annotations.Nullable;
@@ -49,14 +50,21 @@ public final class HostMemory {
   /** Releases a buffer once a copy into it has ended. */
   void releaseAfter(AsyncValue<?> copy, Buffer buffer) {
     deferredReleases.incrementAndGet();
-    copy.whenDone(
-        (_, _) -> {
-          try {
-            release(buffer, Places.ANY);
-          } finally {
-            deferredReleases.decrementAndGet();
-          }
-        });
+    for (long start = System.nanoTime(); ; ) {
+      try {
+        copy.whenDone(
+            (_, _) -> {
+              try {
+                release(buffer, Places.ANY);
+              } finally {
+                deferredReleases.decrementAndGet();
+              }
+            });
+        return;
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, start);
+      }
+    }
   }
 
   /** Returns whether some memory will come free even if no further task runs. */

@@ -75,12 +75,13 @@ final class DeviceCopies {
    */
   DeviceCopies(
       List<OpenDevice> devices,
+      Breakdown breakdown,
       Pool pool,
       Topology topology,
       long stagingBytes,
       Consumer<Resource> owner) {
     this.pool = pool;
-    host = new HostChannel(pool, topology);
+    host = new GuardedChannel(new HostChannel(pool, topology), breakdown, breakdown.hostMoves);
     List<Region> areas = new ArrayList<>();
     Map<Integer, HostRegion> pinnedByNode = new HashMap<>();
     for (OpenDevice device : devices) {
@@ -99,7 +100,8 @@ final class DeviceCopies {
               .filter(other -> other != device && site.driver().reaches(other.site().driver()))
               .map(OpenDevice::memory)
               .toList();
-      ports.add(new Port(device, new DeviceChannel(device, peers, copier), staging.memory()));
+      var channel = new GuardedChannel(new DeviceChannel(device, peers, copier), breakdown, null);
+      ports.add(new Port(device, channel, staging.memory()));
     }
     areas.addAll(pinnedByNode.values());
     List<Channel> channels = new ArrayList<>(List.of(host));

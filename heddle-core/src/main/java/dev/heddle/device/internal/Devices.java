@@ -45,6 +45,7 @@ public final class Devices implements AutoCloseable {
   private final Pool pool;
   private final Duration watchdog;
   private final DeviceCopies copies;
+  private final Breakdown breakdown;
 
   /** What is open, the newest first. Guarded by this. */
   private final Deque<Resource> resources = new ArrayDeque<>();
@@ -57,6 +58,7 @@ public final class Devices implements AutoCloseable {
       Pool pool,
       Topology topology) {
     this.pool = pool;
+    breakdown = new Breakdown(devices, pool);
     drivers.forEach(resources::push);
     try {
       watchdog = SettingValues.duration(settings, "watchdog").orElse(WATCHDOG);
@@ -78,7 +80,7 @@ public final class Devices implements AutoCloseable {
                   pinning.next(node),
                   watchdog,
                   new AtomicReference<>());
-          var device = new OpenDevice(site, settings, cache, requested);
+          var device = new OpenDevice(site, settings, cache, requested, breakdown);
           devices.add(device);
           resources.push(device::close);
         }
@@ -88,12 +90,16 @@ public final class Devices implements AutoCloseable {
           Math.max(
               SettingValues.bytes(settings, "device-staging").orElse(STAGING_BYTES),
               MIN_STAGING_BYTES);
-      copies = new DeviceCopies(devices, pool, topology, stagingBytes, resources::push);
+      copies = new DeviceCopies(devices, breakdown, pool, topology, stagingBytes, resources::push);
     } catch (RuntimeException | Error e) {
       resources.forEach(Site::closeQuietly);
       throw e;
     }
     all = List.copyOf(devices);
+    if (!all.isEmpty()) {
+      pool.progress().add(breakdown);
+      resources.push(() -> pool.progress().remove(breakdown));
+    }
     // Only a choice that the user made, or that has alternatives, is worth more than a debug line.
     boolean matters = settings.get("device-task-cpu-ids").isPresent() || pool.nodes().size() > 1;
     notes.forEach(note -> Notices.once(note, matters ? Level.INFO : Level.DEBUG, note));
@@ -173,6 +179,10 @@ public final class Devices implements AutoCloseable {
     return all;
   }
 
+  public Breakdown breakdown() {
+    return breakdown;
+  }
+
   /** Returns a sentence for each fallback that opening took. */
   public List<String> notes() {
     return List.copyOf(notes);
@@ -248,7 +258,8 @@ public final class Devices implements AutoCloseable {
     long start = System.nanoTime();
     boolean interrupted = false;
     try {
-      while (devices.stream().filter(device -> !device.drain()).count() > 0) {
+      while (devices.stream().filter(device -> !device.drain()).count() > 0
+          || (breakdown.hasHappened() && !breakdown.hostMoves.tryClose())) {
         if (patience.compareTo(Duration.ofNanos(System.nanoTime() - start)) < 0) {
           return false;
         }

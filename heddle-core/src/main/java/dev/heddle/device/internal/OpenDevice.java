@@ -54,7 +54,8 @@ final class OpenDevice implements DeviceContext {
   private final LongAdder residentRuns = new LongAdder();
   private volatile boolean closed;
 
-  OpenDevice(Site site, Settings settings, BinaryCache cache, boolean requested) {
+  OpenDevice(
+      Site site, Settings settings, BinaryCache cache, boolean requested, Breakdown breakdown) {
     this.site = site;
     this.requested = requested;
     memory = site.heap().memory();
@@ -68,6 +69,7 @@ final class OpenDevice implements DeviceContext {
               ? new Residents(
                   site,
                   streams,
+                  breakdown,
                   SettingValues.count(settings, "resident-workers"),
                   this::launchOutgrown)
               : null;
@@ -454,6 +456,11 @@ final class OpenDevice implements DeviceContext {
         news.run();
       }
     }
+    return trySeal();
+  }
+
+  /** Refuses all further work if none is under way, and tells whether it does. */
+  boolean trySeal() {
     return programs.trySeal() && streams.trySeal() && (residents == null || residents.trySeal());
   }
 

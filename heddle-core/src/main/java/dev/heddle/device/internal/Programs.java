@@ -124,7 +124,13 @@ final class Programs {
       outcome.fail(site.closedFailure());
       return;
     }
-    outcome.whenDone((_, _) -> builds.leave());
+    try {
+      outcome.whenDone((_, _) -> builds.leave());
+    } catch (OutOfMemoryError full) {
+      builds.leave();
+      outcome.fail(full);
+      return;
+    }
     try {
       threads.execute(
           () -> {

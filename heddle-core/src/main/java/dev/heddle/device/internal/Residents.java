@@ -69,6 +69,7 @@ final class Residents implements ProgressSource {
 
   private final Site site;
   private final Streams streams;
+  private final Breakdown breakdown;
   private final int blocks;
   private final int workers;
   private final int usualThreads;
@@ -84,6 +85,7 @@ final class Residents implements ProgressSource {
   private final ConcurrentLinkedQueue<AsyncValue<Boolean>> pausing = new ConcurrentLinkedQueue<>();
   private final AtomicInteger pauses = new AtomicInteger();
   private final AtomicBoolean turn = new AtomicBoolean();
+  private final Turnstile launches = new Turnstile();
   private volatile boolean closing;
 
   // Set by whoever takes the turn for good, who then reads the backlog; submit does the reverse.
@@ -110,10 +112,15 @@ final class Residents implements ProgressSource {
   private long checkedNanos;
 
   Residents(
-      Site site, Streams streams, Optional<Integer> workerCount, Consumer<ResidentTask> outgrown) {
+      Site site,
+      Streams streams,
+      Breakdown breakdown,
+      Optional<Integer> workerCount,
+      Consumer<ResidentTask> outgrown) {
     this.outgrown = outgrown;
     this.site = site;
     this.streams = streams;
+    this.breakdown = breakdown;
     DeviceInfo info = site.driver().info();
     // Copies and launches need a unit too: on a CPU a block takes a whole core, and a
     // multiprocessor that holds one cannot change how it divides its shared memory.
@@ -216,6 +223,10 @@ final class Residents implements ProgressSource {
       return null;
     }
     try {
+      if (breakdown.hasHappened()) {
+        shutDown();
+        return null;
+      }
       long now = System.nanoTime();
       int open = state == State.OPEN ? threads : ResidentQueues.CLOSED;
       boolean stranded = harvest && queues.harvest(open, now, addNews);
@@ -234,8 +245,41 @@ final class Residents implements ProgressSource {
         drainIf(stranded, now);
       }
       return takeNews();
+    } catch (VirtualMachineError error) {
+      breakdown.note(error);
+      return null;
     } finally {
       turn.setRelease(false);
+    }
+  }
+
+  /** Ends the kernel for good, without a look at the slots. The breakdown fails their tasks. */
+  private void shutDown() {
+    mailboxes.stop();
+    backlog.clear();
+    if (!launches.tryClose()) {
+      return;
+    }
+    Event running = event;
+    try {
+      if (running != null && !running.isDone()) {
+        return;
+      }
+    } catch (RuntimeException _) {
+      // A kernel that has failed has ended too.
+    }
+    event = null;
+    if (running != null) {
+      Site.closeQuietly(running);
+    }
+    admitPauses();
+    active = false;
+  }
+
+  private void admitPauses() {
+    for (AsyncValue<Boolean> next; (next = pausing.poll()) != null; ) {
+      // This only unparks a thread, and as news it could wait behind somebody's callback.
+      next.complete(true);
     }
   }
 
@@ -263,10 +307,7 @@ final class Residents implements ProgressSource {
 
   private void whileDown(long now) {
     if (queues.isEmpty()) {
-      for (AsyncValue<Boolean> next; (next = pausing.poll()) != null; ) {
-        // This only unparks a thread, and as news it could wait behind somebody's callback.
-        next.complete(true);
-      }
+      admitPauses();
       ResidentTask first = pauses.get() > 0 ? null : firstThatFits();
       if (first == null) {
         active = false;
@@ -332,27 +373,38 @@ final class Residents implements ProgressSource {
       site.onWorker(() -> launch(grid));
     } catch (RuntimeException refused) {
       startFailure = refused;
+    } catch (VirtualMachineError error) {
+      breakdown.note(error);
     }
   }
 
   private void launch(Grid grid) {
-    Object[] arguments = {
-      new Pointer(shared, 0, shared.host().byteSize()),
-      workers,
-      site.driver().info().isCpu() ? CPU_PATIENCE : GPU_PATIENCE
-    };
+    if (!launches.enter()) {
+      return;
+    }
     try {
+      Object[] arguments = {
+        new Pointer(shared, 0, shared.host().byteSize()),
+        workers,
+        site.driver().info().isCpu() ? CPU_PATIENCE : GPU_PATIENCE
+      };
       List<Allocation> buffers = List.of(site.heap().allocation());
       queue.begin(false);
       try {
         queue.launch(Objects.requireNonNull(function), grid, arguments, buffers);
       } catch (RuntimeException refused) {
-        Site.closeQuietly(queue.end());
+        Site.closeQuietly(Streams.end(queue));
         throw refused;
+      } catch (VirtualMachineError error) {
+        // The kernel may be running all the same.
+        breakdown.note(error);
       }
-      event = queue.end();
+      event = Streams.end(queue);
     } catch (Throwable failure) {
+      breakdown.note(failure);
       startFailure = failure;
+    } finally {
+      launches.leave();
     }
   }
 

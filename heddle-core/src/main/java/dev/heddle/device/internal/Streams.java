@@ -3,6 +3,7 @@ package dev.heddle.device.internal;
 import dev.heddle.device.spi.Event;
 import dev.heddle.device.spi.Queue;
 import dev.heddle.queue.AsyncValue;
+import dev.heddle.queue.internal.HeapReserve;
 import dev.heddle.queue.internal.ProgressSource;
 import java.util.ArrayList;
 import java.util.List;
@@ -50,6 +51,7 @@ final class Streams implements ProgressSource {
     long startNanos;
     long elapsedNanos;
     boolean reported;
+    boolean started;
 
     Batch(Kind kind, Object work, Commands commands) {
       this.kind = kind;
@@ -110,22 +112,30 @@ final class Streams implements ProgressSource {
    * @param work its name for messages, by {@code toString}
    */
   AsyncValue<Long> submit(Kind kind, Object work, Commands commands) {
+    Batch batch = new Batch(kind, work, commands);
     if (!accepted.enter()) {
       return AsyncValue.failed(site.closedFailure());
     }
-    Batch batch = new Batch(kind, work, commands);
     try {
       site.onWorker(() -> start(batch));
-    } catch (RuntimeException refused) {
+    } catch (RuntimeException | OutOfMemoryError refused) {
+      if (batch.started) {
+        throw refused;
+      }
       abandon(batch, refused);
     }
     return batch.done;
   }
 
   private void start(Batch batch) {
+    batch.started = true;
     Lane lane = leastLoaded(batch.kind);
     if (lane == null) {
-      deferred.add(batch);
+      try {
+        deferred.add(batch);
+      } catch (OutOfMemoryError full) {
+        abandon(batch, full);
+      }
       return;
     }
     lane.taken = true;
@@ -150,17 +160,38 @@ final class Streams implements ProgressSource {
         // What was enqueued before may still use the buffers, so the failure waits for the event.
         batch.failure = thrown;
       }
-      batch.event = lane.queue.end();
+      batch.event = end(lane.queue);
     } catch (Throwable broken) {
+      accepted.leave();
       site.noteError(broken);
-      abandon(batch, batch.failure != null ? batch.failure : site.failure(batch.work, broken));
+      Throwable failure =
+          broken instanceof VirtualMachineError ? broken : site.failure(batch.work, broken);
+      batch.done.fail(batch.failure != null ? batch.failure : failure);
       return;
     }
     batch.startNanos = System.nanoTime();
     lane.load.incrementAndGet();
     enqueued.incrementAndGet();
-    lane.batches.add(batch);
+    for (long start = batch.startNanos; ; ) {
+      try {
+        lane.batches.add(batch);
+        break;
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, start);
+      }
+    }
     site.pool().progress().wake();
+  }
+
+  /** Outlasts a full heap for however long, since nothing else can tell when a batch has ended. */
+  static Event end(Queue queue) {
+    while (true) {
+      try {
+        return queue.end();
+      } catch (OutOfMemoryError full) {
+        HeapReserve.prepareRetry(full, System.nanoTime());
+      }
+    }
   }
 
   private void abandon(Batch batch, Throwable failure) {
@@ -170,7 +201,8 @@ final class Streams implements ProgressSource {
 
   private @Nullable Lane leastLoaded(Kind kind) {
     Lane best = null;
-    for (Lane lane : lanes) {
+    for (int i = 0; i < lanes.size(); i++) {
+      Lane lane = lanes.get(i);
       if (lane.kind == kind && !lane.taken && (best == null || lane.load.get() < best.load.get())) {
         best = lane;
       }

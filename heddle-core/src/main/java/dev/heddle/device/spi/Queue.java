@@ -51,6 +51,10 @@ public interface Queue extends Resource {
   /**
    * Ends the batch and sends it to the device. The event also covers what others have enqueued
    * through the {@link #handle} since the batch began.
+   *
+   * <p>After an {@link OutOfMemoryError} the batch is still open, and this is called again. Any
+   * other failure is thrown only once the batch has stopped using its memory, which may take a
+   * wait.
    */
   Event end();
 }

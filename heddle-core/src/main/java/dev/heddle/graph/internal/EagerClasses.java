@@ -49,6 +49,7 @@ final class EagerClasses {
           "queue.Callbacks",
           "queue.QueuedTask",
           "queue.internal.Donation",
+          "queue.internal.Failures",
           "queue.internal.HeapReserve",
           "queue.internal.StackRoom");
 

@@ -186,6 +186,9 @@ public final class Engine {
    * swallowed the news of it. It works with a full heap.
    */
   private void lostNews(VirtualMachineError error) {
+    if (places.devicesAreOpen()) {
+      places.deviceData().lostNews(error);
+    }
     for (long start = System.nanoTime(); ; ) {
       try {
         for (OpenGraph graph : openGraphs()) {

@@ -11,6 +11,7 @@ import dev.heddle.device.DeviceMemory;
 import dev.heddle.device.DeviceStream;
 import dev.heddle.device.Grid;
 import dev.heddle.device.Kernel;
+import dev.heddle.device.internal.Breakdown;
 import dev.heddle.device.internal.DeviceBuffer;
 import dev.heddle.device.internal.DeviceContext;
 import dev.heddle.device.internal.KernelSignature;
@@ -73,6 +74,7 @@ final class Offload {
   private Step step = Step.RESERVE;
   private long workNanos;
   private boolean ranResident;
+  private @Nullable Throwable thrownByLaunch;
   private @Nullable Followers followers;
 
   /** How it ended, if it has run as a follower. Set before it is ready. */
@@ -234,14 +236,21 @@ final class Offload {
       }
     }
     var reservation = new Reservation(device, needs, task.band, task.graph);
-    AsyncValue<Long> result = AsyncValue.pending();
-    data().reserve(reservation);
-    if (task.graph.hasEnded()) {
-      // Its end may have come too soon to find this reservation.
-      task.graph.withdrawReservations();
+    Breakdown breakdown = data().breakdown();
+    Breakdown.Wait wait = breakdown.begin();
+    int strays = breakdown.strays();
+    try {
+      data().reserve(reservation);
+      if (task.graph.hasEnded()) {
+        // Its end may have come too soon to find this reservation.
+        task.graph.withdrawReservations();
+      }
+      advance(reservation.granted(), reservation, wait);
+    } catch (VirtualMachineError error) {
+      breakdown.note(error);
     }
-    advance(reservation.granted(), reservation, result);
-    return result;
+    breakdown.noteStraysSince(strays);
+    return wait.value();
   }
 
   private DeviceData data() {
@@ -252,19 +261,26 @@ final class Offload {
    * Takes steps until one has to be waited for. Most end at once, and a chain of values for them
    * would cost more than a resident worker takes for a small task.
    */
-  private void advance(AsyncValue<?> current, Reservation reservation, AsyncValue<Long> result) {
+  private void advance(AsyncValue<?> current, Reservation reservation, Breakdown.Wait wait) {
+    Breakdown breakdown = data().breakdown();
     AsyncValue<?> awaited = current;
     while (awaited.isDone()) {
       Throwable failure = awaited.failure().orElse(null);
-      if (failure != null || step == Step.UNPACK) {
-        if (step != Step.RESERVE) {
-          data().end(reservation, failure == null);
-        }
+      if (failure != null && !failure.equals(thrownByLaunch)) {
+        breakdown.note(failure);
+      }
+      boolean over = failure != null || step == Step.UNPACK;
+      if (over && step != Step.RESERVE) {
+        data().end(reservation, failure == null);
+      }
+      if (breakdown.hasHappened()) {
+        return;
+      } else if (over) {
         task.graph.engine.placer().finished(this, failure == null ? workNanos : -1);
         if (followers != null) {
-          followers.settle(result);
+          followers.settle(wait.value());
         }
-        var _ = failure == null ? result.complete(0L) : result.fail(failure);
+        wait.end(failure);
         return;
       }
       try {
@@ -274,7 +290,7 @@ final class Offload {
       }
     }
     AsyncValue<?> pending = awaited;
-    pending.whenDone((_, _) -> advance(pending, reservation, result));
+    pending.whenDone((_, _) -> advance(pending, reservation, wait));
   }
 
   private AsyncValue<?> startNextStep(AsyncValue<?> ended, Reservation reservation) {
@@ -374,6 +390,9 @@ final class Offload {
     task.inBody = true;
     try {
       Objects.requireNonNull(launch).run(stream);
+    } catch (VirtualMachineError error) {
+      thrownByLaunch = error;
+      throw error;
     } finally {
       task.inBody = false;
       runner.exit();

@@ -130,10 +130,28 @@ final class Staging {
 
   /** Brings to the host what a task that runs there needs, and ends when its body may run. */
   static AsyncValue<?> toHost(DeviceData data, TaskNode task) {
+    for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
+      if (hasBeenOnDevice(binding)) {
+        return data.breakdown().guardUnlessBroken(() -> fetch(data, task));
+      }
+    }
+    return NOTHING;
+  }
+
+  private static boolean hasBeenOnDevice(Binding<?> binding) {
+    return binding instanceof Temporary.Gather gather
+        ? gather.parts.stream().anyMatch(part -> NativeSlot.of(part.source).hasBeenOnDevice())
+        : binding.slot() instanceof NativeSlot slot && slot.hasBeenOnDevice();
+  }
+
+  private static AsyncValue<?> fetch(DeviceData data, TaskNode task) {
     List<AsyncValue<?>> moves = new ArrayList<>();
     for (Binding<?> binding = task.bindings; binding != null; binding = binding.nextOfTask) {
       if (binding instanceof Temporary.Gather gather) {
-        if (gather.parts.stream().anyMatch(part -> NativeSlot.of(part.source).hasBeenOnDevice())) {
+        if (data.breakdown().hasHappened()) {
+          gather.parts.forEach(
+              part -> moves.add(data.toHost(NativeSlot.of(part.source), true, false)));
+        } else if (hasBeenOnDevice(gather)) {
           moves.add(gather(data, gather, new HostRegion(gather.packElsewhere(), Places.ANY), -1));
         }
       } else if (binding.slot() instanceof NativeSlot slot && slot.hasBeenOnDevice()) {

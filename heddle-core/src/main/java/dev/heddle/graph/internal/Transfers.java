@@ -266,7 +266,7 @@ final class Transfers {
     DeviceData data = graph.engine.places.deviceData();
     Map<NativeSlot, AsyncValue<?>> copies = new LinkedHashMap<>();
     for (NativeSlot slot : graph.wrappedOnDevices) {
-      copies.put(slot, data.toHost(slot, true, true));
+      copies.put(slot, data.breakdown().guardUnlessBroken(() -> data.toHost(slot, true, true)));
     }
     graph.wrappedOnDevices.clear();
     copies.forEach(

@@ -123,6 +123,18 @@ final class Transit implements Job {
   private void queue(@Nullable Throwable thrown) {
     failure = thrown;
     task.graph.away.remove(task);
+    for (long start = 0; ; ) {
+      try {
+        handToWorker();
+        return;
+      } catch (OutOfMemoryError full) {
+        start = start == 0 ? System.nanoTime() : start;
+        HeapReserve.prepareRetry(full, start);
+      }
+    }
+  }
+
+  private void handToWorker() {
     Pool pool = task.graph.engine.pool;
     Worker worker = pool.currentWorker();
     // A worker in a run of tasks looks up only for a more urgent band.

@@ -1,4 +1,4 @@
-package dev.heddle.graph;
+package dev.heddle.testkit;
 
 import java.io.IOException;
 import java.io.InputStream;
@@ -18,6 +18,7 @@ import java.net.URL;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Loads Heddle's classes again, with an {@link OutOfMemoryError} possible wherever they allocate. A
@@ -51,7 +52,7 @@ public final class AllocationFaults extends ClassLoader {
   public static final Set<String> INITIALISED = ConcurrentHashMap.newKeySet();
 
   private static volatile long shortage;
-  private static volatile OutOfMemoryError first;
+  private static volatile @Nullable OutOfMemoryError first;
 
   private final ClassFile classFiles =
       ClassFile.of(
@@ -60,7 +61,7 @@ public final class AllocationFaults extends ClassLoader {
                   .orElse(ClassHierarchyResolver.ofResourceParsing(getParent()))
                   .cached()));
 
-  AllocationFaults() {
+  public AllocationFaults() {
     super(AllocationFaults.class.getClassLoader());
   }
 
@@ -72,7 +73,7 @@ public final class AllocationFaults extends ClassLoader {
   }
 
   /** Ends the shortage, and returns its first error if it had begun. */
-  public static OutOfMemoryError disarm() {
+  public static @Nullable OutOfMemoryError disarm() {
     COUNTDOWN.set(Long.MAX_VALUE);
     return first;
   }
@@ -82,7 +83,7 @@ public final class AllocationFaults extends ClassLoader {
     return Long.MAX_VALUE - COUNTDOWN.get();
   }
 
-  public static OutOfMemoryError first() {
+  public static @Nullable OutOfMemoryError first() {
     return first;
   }
 
@@ -132,7 +133,7 @@ public final class AllocationFaults extends ClassLoader {
     }
     try (InputStream in = file.openStream()) {
       byte[] code = in.readAllBytes();
-      if (!file.getPath().contains("/test-classes/")) {
+      if (!file.getPath().contains("/test-classes/") && !name.startsWith("dev.heddle.testkit.")) {
         code = withFaults(code);
       }
       return defineClass(name, code, 0, code.length);
