@@ -284,7 +284,25 @@ public sealed interface Heddle extends Scope permits LocalRuntime {
   }
 
   /** The results of a {@link #join(Callable, Callable) join}. */
-  record Joined<A extends @Nullable Object, B extends @Nullable Object>(A first, B second) {}
+  final class Joined<A extends @Nullable Object, B extends @Nullable Object> {
+    private final A first;
+    private final B second;
+
+    Joined(A first, B second) {
+      this.first = first;
+      this.second = second;
+    }
+
+    /** Returns the result of the first function. */
+    public A first() {
+      return first;
+    }
+
+    /** Returns the result of the second function. */
+    public B second() {
+      return second;
+    }
+  }
 
   /** The body of a parallel loop over ranges. */
   @FunctionalInterface

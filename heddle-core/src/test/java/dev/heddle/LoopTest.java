@@ -232,7 +232,9 @@ class LoopTest {
           .cause()
           .isInstanceOf(ArithmeticException.class);
       assertThat(fibonacci(heddle, 24, -1)).isEqualTo(46_368);
-      assertThat(heddle.join(() -> "a", () -> null)).isEqualTo(new Heddle.Joined<>("a", null));
+      var both = heddle.join(() -> "a", () -> null);
+      assertThat(both.first()).isEqualTo("a");
+      assertThat(both.second()).isNull();
     }
   }
 

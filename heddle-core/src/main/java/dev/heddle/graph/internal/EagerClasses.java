@@ -22,6 +22,7 @@ final class EagerClasses {
           "graph.internal.Admission",
           "graph.internal.Backlogs",
           "graph.internal.Collectives",
+          "graph.internal.Deadline",
           "graph.internal.Description$1",
           "graph.internal.EarlyEnd",
           "graph.internal.Extras",

@@ -177,7 +177,7 @@ public final class Engine {
     if (graph.exchange != null) {
       graph.exchange.cluster.open(graph.exchange);
     }
-    graph.setAlarm();
+    graph.deadline.setAlarm();
     graph.watch.refresh();
   }
 

@@ -11,7 +11,6 @@ import dev.heddle.data.internal.Store;
 import dev.heddle.graph.Graph;
 import dev.heddle.graph.GraphCancelledException;
 import dev.heddle.graph.GraphException;
-import dev.heddle.graph.GraphTimeoutException;
 import dev.heddle.graph.Progress;
 import dev.heddle.graph.Task;
 import dev.heddle.graph.TaskSpace;
@@ -25,7 +24,6 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Future;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -33,8 +31,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A graph from its opening to its close: who may call what, and how it ends. */
 public sealed class OpenGraph extends Store implements Graph permits RecordedGraph {
-  /** Any longer timeout is as good as none, and would overflow a count of nanoseconds. */
-  private static final Duration LONGEST_TIMEOUT = Duration.ofDays(100 * 365);
 
   final Engine engine;
 
@@ -74,13 +70,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   final Transfers transfers = new Transfers(this);
 
-  /** A {@link System#nanoTime}, or {@link Long#MAX_VALUE} for none. Set with {@link #timeout}. */
-  long deadlineNanos;
-
-  /** Set by the submitter, before any alarm that reads it. */
-  private @Nullable Duration timeout;
-
-  private @Nullable Future<?> alarm;
+  final Deadline deadline = new Deadline(this);
 
   final EarlyEnd ending = new EarlyEnd(this);
 
@@ -127,7 +117,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
     this.backlogs = new Backlogs(this, engine);
     this.memoryQueue = new MemoryQueue(this, engine, activity);
     this.watch = new Watch(this);
-    startClock(timeout);
+    deadline.start(timeout);
     this.exchange = cluster == null ? null : new Exchange(this, cluster);
   }
 
@@ -139,17 +129,6 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
   @Override
   protected boolean isElsewhere(Slot<?> once) {
     return exchange != null && OnceTraffic.homeOf(once) != exchange.rank;
-  }
-
-  /** Sets the deadline, or with null lifts it. */
-  final void startClock(@Nullable Duration limit) {
-    if (limit == null || limit.compareTo(LONGEST_TIMEOUT) > 0) {
-      timeout = null;
-      deadlineNanos = Long.MAX_VALUE;
-    } else {
-      timeout = limit.isNegative() ? Duration.ZERO : limit;
-      deadlineNanos = System.nanoTime() + timeout.toNanos();
-    }
   }
 
   // What a RecordedGraph changes.
@@ -176,13 +155,6 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   /** Hears on which rank an ordered task is to run, before its data is sent there. */
   void routed(TaskNode task, int rank) {}
-
-  /** Starts the timer that ends the graph at its deadline even if nobody is waiting for it. */
-  void setAlarm() {
-    if (timeout != null) {
-      alarm = engine.schedule(this::checkDeadline, timeout);
-    }
-  }
 
   @Override
   public Task task(String name) {
@@ -493,13 +465,6 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
     end(() -> new GraphCancelledException("The thread that waited was interrupted"));
   }
 
-  void checkDeadline() {
-    if (timeout != null && System.nanoTime() - deadlineNanos >= 0) {
-      String report = "The graph did not finish within " + timeout + collectives.describe();
-      end(() -> new GraphTimeoutException(report));
-    }
-  }
-
   @Override
   public void onProgress(Duration period, Consumer<? super Progress> listener) {
     checkMaySubmit();
@@ -534,9 +499,7 @@ public sealed class OpenGraph extends Store implements Graph permits RecordedGra
 
   /** Frees the graph's own data and its timer, for {@link Closing}. */
   final void closeScope() {
-    if (alarm != null) {
-      alarm.cancel(false);
-    }
+    deadline.cancelAlarm();
     super.close();
   }
 }

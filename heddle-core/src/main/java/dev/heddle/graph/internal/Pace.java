@@ -62,7 +62,7 @@ final class Pace {
     return graph.engine.pool.isDonor()
         && Worker.current() == null
         && !Thread.currentThread().isInterrupted()
-        && graph.deadlineNanos == Long.MAX_VALUE
+        && graph.deadline.nanos() == Long.MAX_VALUE
         && graph.exchange == null
         && graph.shuffle == null
         && !graph.watched

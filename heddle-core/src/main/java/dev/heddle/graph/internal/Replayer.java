@@ -58,14 +58,14 @@ public final class Replayer implements Recording {
   private void replayWithin(@Nullable Duration timeout) {
     begin("replay a recording");
     try {
-      graph.startClock(timeout);
+      graph.deadline.start(timeout);
       claimAll();
       long startNanos = System.nanoTime();
       start();
       graph.await();
       schedule.replayed(graph, System.nanoTime() - startNanos);
     } finally {
-      graph.startClock(null);
+      graph.deadline.start(null);
       endCall();
       for (Boundary<?> boundary : boundaries) {
         giveBack(boundary);

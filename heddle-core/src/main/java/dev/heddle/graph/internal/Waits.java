@@ -332,13 +332,13 @@ final class Waits {
 
   /** Waits for a signal, helping if this thread is the pool's donor and there is no time limit. */
   private boolean rest(long limitNanos) throws InterruptedException {
-    long deadline = graph.deadlineNanos;
+    long deadline = graph.deadline.nanos();
     if (limitNanos != Long.MAX_VALUE) {
       long soon = System.nanoTime() + limitNanos;
       deadline = deadline == Long.MAX_VALUE || soon - deadline < 0 ? soon : deadline;
     }
     var _ = graph.engine.pool.awaitUntil(activity::isSignalled, deadline, graph::mayRunOnSubmitter);
-    graph.checkDeadline();
+    graph.deadline.check();
     return activity.isSignalled();
   }
 

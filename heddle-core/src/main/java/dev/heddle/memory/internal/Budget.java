@@ -79,10 +79,11 @@ final class Budget {
     long total = charged + bytes;
     long room = Math.min(ceiling, recountAbove) - total;
     long grant = worker >= 0 ? Math.min(GRANT_BYTES, room / workers) : 0;
-    charged = total + grant;
     if (grant > 0) {
       long _ = (long) CREDIT.getAndAdd(credits, slot(worker), grant);
     }
+    // After the last call, which could overflow the stack.
+    charged = total + grant;
     return true;
   }
 

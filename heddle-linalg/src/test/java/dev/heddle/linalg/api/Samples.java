@@ -69,6 +69,7 @@ final class Samples implements AutoCloseable {
   private Object named(Class<?> type) {
     return switch (type.getCanonicalName().substring(type.getPackageName().length() + 1)) {
       case "Object", "String" -> "x";
+      case "Double" -> 0.0;
       case "Throwable" -> new Exception();
       case "Class" -> String.class;
       case "ByteOrder" -> ByteOrder.nativeOrder();
