@@ -34,6 +34,7 @@ import java.util.function.LongConsumer;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -334,6 +335,33 @@ public class ExhaustionTest {
       failedRightWrong[0]++;
     } catch (RuntimeException thrown) {
       failedRightWrong[isCausedBy(StackOverflowError.class, thrown) ? 0 : 2]++;
+    }
+  }
+
+  @Test
+  void aScopeClosesWholeOrNotAtAllNearTheEndOfTheStack() throws Exception {
+    try (Heddle heddle = Heddle.builder().threads(1).start()) {
+      Scope scope = heddle.scope();
+      heddle.run(
+          graph ->
+              IntStream.range(0, N)
+                  .forEach(
+                      i ->
+                          graph
+                              .task("fill")
+                              .run(write(scope.parcel("p", Layout.longs(1 + 100 * i))), _ -> {})));
+      assertThat(heddle.statistics().usedBytes()).isPositive();
+      Thread.ofPlatform().stackSize(256 << 10).start(() -> closeOnTheWayBack(scope)).join();
+      assertThat(heddle.statistics().usedBytes()).isZero();
+    }
+  }
+
+  @SuppressWarnings("InfiniteRecursion") // The end of the stack ends it.
+  private static void closeOnTheWayBack(Scope scope) {
+    try {
+      closeOnTheWayBack(scope);
+    } catch (StackOverflowError _) {
+      scope.close();
     }
   }
 

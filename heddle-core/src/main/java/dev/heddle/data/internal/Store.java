@@ -7,6 +7,7 @@ import dev.heddle.data.Scope;
 import dev.heddle.data.TiledArray;
 import dev.heddle.memory.internal.ScopeMemory;
 import dev.heddle.queue.internal.HeapReserve;
+import dev.heddle.queue.internal.StackRoom;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.Objects;
@@ -267,6 +268,10 @@ public non-sealed class Store implements Scope {
 
   @Override
   public void close() {
+    if (shared && !memory.isClosed()) {
+      // A graph has checked for itself, and a closed runtime has nothing left to free.
+      StackRoom.check();
+    }
     synchronized (this) {
       if (closed) {
         return;

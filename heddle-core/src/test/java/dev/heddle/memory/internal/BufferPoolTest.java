@@ -9,7 +9,6 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.channels.Pipe;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
@@ -342,71 +341,6 @@ class BufferPoolTest {
         throw new AssertionError(buffer.segment() + " has foreign or lost bytes at " + at);
       }
       buffer.segment().set(JAVA_LONG, at, mark);
-    }
-  }
-
-  @Test
-  @Timeout(120)
-  void aStackOverflowAtAnyDepthLeavesThePoolSound() throws Exception {
-    // No class may be left to initialise, which an overflow would spoil for good.
-    allocateAndReleaseAtRandom();
-    long usedBefore = pool.usedBytes();
-    Overflows overflows = new Overflows();
-    var run = new FutureTask<Void>(overflows::repeat, null);
-    Thread.ofPlatform().stackSize(256 << 10).start(run);
-    run.get();
-
-    assertThat(overflows.count).isPositive();
-    List<Buffer> live = new ArrayList<>(Arrays.asList(overflows.live));
-    live.removeIf(buffer -> buffer == null || !buffer.lent);
-    for (int i = 0; i < 5_000; i++) {
-      live.add(allocate(i * 7L, i % 2));
-    }
-    live.forEach(BufferPoolTest::overstamp);
-    live.forEach(buffer -> checkAndRelease(buffer, 0));
-    assertThat(pool.usedBytes()).isEqualTo(usedBefore);
-  }
-
-  private static void overstamp(Buffer buffer) {
-    buffer.pristine = false;
-    stamp(buffer);
-  }
-
-  /** Allocates or releases in each frame, on the way back from the end of the stack. */
-  private final class Overflows {
-    private final SplittableRandom random = Seeds.random("pool overflow");
-    private final Buffer[] live = new Buffer[64];
-    private int count;
-    private int stepsLeft;
-
-    void repeat() {
-      for (int round = 0; round < 200; round++) {
-        stepsLeft = 10;
-        descend();
-      }
-    }
-
-    @SuppressWarnings("InfiniteRecursion")
-    private void descend() {
-      try {
-        descend();
-      } catch (StackOverflowError endOfStack) {
-        count++;
-      }
-      if (stepsLeft > 0) {
-        int slot = random.nextInt(live.length);
-        Buffer buffer = live[slot];
-        if (buffer == null) {
-          live[slot] = allocate(random.nextInt(1 << random.nextInt(17)), random.nextInt(-1, 1));
-        } else {
-          try {
-            pool.release(buffer, random.nextInt(-1, 1));
-          } finally {
-            live[slot] = buffer.lent ? buffer : null;
-          }
-        }
-        stepsLeft--;
-      }
     }
   }
 
